@@ -1,0 +1,6 @@
+//! Compiles the benchmarks' kernels.
+
+fn main() {
+    let ptx = cfg!(feature = "cuda").then_some("sm_70");
+    aqlrt_build::Kernels::new().targets(ptx).build();
+}

@@ -1,0 +1,27 @@
+//! Runs one benchmark, which checks its answers and prints Markdown tables.
+
+mod report;
+
+use std::process::ExitCode;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// A benchmark's name, and what runs it with the arguments after the name.
+type Benchmark = (&'static str, fn(&[String]) -> Result);
+
+const BENCHMARKS: &[Benchmark] = &[];
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let named = |(name, _): &&Benchmark| arguments.first().is_some_and(|it| it == name);
+    let Some((_, run)) = BENCHMARKS.iter().find(named) else {
+        let names: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
+        eprintln!("Usage: aqlrt-bench {}", names.join(" | "));
+        return ExitCode::from(2);
+    };
+    if let Err(error) = run(&arguments[1..]) {
+        eprintln!("error: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,5 @@
+//! The benchmarks' kernels.
+
+#![no_std]
+
+pub mod calls;
