@@ -21,7 +21,7 @@ Usage: cargo xtask COMMAND
   demo [NAME]  Run an example, by default the tour; it gets any further arguments
   test         Set up, then run all the tests
   lint         Check formatting, clippy, each feature and the docs
-  bench [NAME] Run the benchmarks, or one: soak or emulator
+  bench [NAME] Run the benchmarks that this machine can, or one; it gets any further arguments
   setup        Install what is missing: rust-src, and the LLVM tools, ROCr and HIP that tests use
 ";
 
@@ -33,14 +33,14 @@ fn main() -> ExitCode {
         .collect();
     let outcome = match arguments[..] {
         ["help" | "--help" | "-h"] | [_, "--help" | "-h"] => {
-            print!("{USAGE}");
+            println!("{USAGE}\nThe benchmarks are {}.", bench::names());
             Ok(())
         }
         ["demo"] => demo("tour", &[]),
         ["demo", name, ..] => demo(name, &given[2..]),
         ["test"] => install_tools().and_then(|path| test::all(&path, rocm::ensure())),
-        ["bench"] => bench::run_some(None),
-        ["bench", name] => bench::run_some(Some(name)),
+        ["bench"] => bench::all(),
+        ["bench", name, ..] => bench::one(name, &given[2..]),
         ["lint"] => lint::all(),
         ["setup"] => setup(),
         _ => {
