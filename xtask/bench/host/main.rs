@@ -1,5 +1,7 @@
 //! Runs one benchmark, which checks its answers and prints Markdown tables.
 
+mod billion;
+mod calls;
 mod report;
 
 use std::process::ExitCode;
@@ -9,7 +11,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// A benchmark's name, and what runs it with the arguments after the name.
 type Benchmark = (&'static str, fn(&[String]) -> Result);
 
-const BENCHMARKS: &[Benchmark] = &[];
+const BENCHMARKS: &[Benchmark] = &[("billion", billion::run), ("calls", calls::run)];
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();

@@ -1,5 +1,7 @@
 //! The benchmarks' kernels.
 
 #![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
 
+pub mod billion;
 pub mod calls;
