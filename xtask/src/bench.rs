@@ -6,14 +6,28 @@ use std::time::{Duration, Instant};
 
 use aqlrt_build::tools;
 
-use crate::llvm;
 use crate::process::{Result, cargo, output, run};
+use crate::{llvm, llvm_rpc};
 
 /// How long a run of all the benchmarks may take.
 const BUDGET: Duration = Duration::from_secs(20 * 60);
 
 /// In the order in which they run: the slowest last, since those give way when time is short.
 const BENCHMARKS: &[Benchmark] = &[
+    Benchmark {
+        name: "calls",
+        program: Program::Shared,
+        needs: &[Need::NvidiaGpu],
+        part_needs: &[Need::Nvcc, Need::LlvmRpc],
+        minutes: 3,
+    },
+    Benchmark {
+        name: "billion",
+        program: Program::Shared,
+        needs: &[Need::NvidiaGpu],
+        part_needs: &[],
+        minutes: 3,
+    },
     Benchmark {
         name: "emulator",
         program: Program::CargoBench("--package aqlrt-emu --bench speed"),
@@ -41,7 +55,6 @@ struct Benchmark {
     minutes: u64,
 }
 
-#[allow(dead_code, reason = "not every kind has a row")]
 enum Program {
     /// The crate in xtask/bench, given the benchmark's name. It has its `cuda` feature if the
     /// benchmark can use an NVIDIA GPU and there is one.
@@ -51,9 +64,9 @@ enum Program {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-#[allow(dead_code, reason = "not every kind has a row")]
 enum Need {
     Llvm,
+    LlvmRpc,
     NvidiaGpu,
     Nvcc,
 }
@@ -66,6 +79,7 @@ impl Need {
         };
         match self {
             Self::Llvm => command.env("PATH", llvm::ensure()?),
+            Self::LlvmRpc => command.env("AQLRT_LLVM_RPC", llvm_rpc::ensure()?),
             Self::NvidiaGpu if says("nvidia-smi", "-L", "GPU 0") => {
                 command.args(["--features", "cuda"])
             }

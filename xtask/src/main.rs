@@ -3,6 +3,8 @@
 mod bench;
 mod lint;
 mod llvm;
+mod llvm_rpc;
+mod pack;
 mod process;
 mod rocm;
 mod test;
@@ -22,6 +24,7 @@ Usage: cargo xtask COMMAND
   test         Set up, then run all the tests
   lint         Check formatting, clippy, each feature and the docs
   bench [NAME] Run the benchmarks that this machine can, or one; it gets any further arguments
+  pack DIR     Put the benchmarks in a folder, for a machine with only an NVIDIA GPU and nvcc
   setup        Install what is missing: rust-src, and the LLVM tools, ROCr and HIP that tests use
 ";
 
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
         ["test"] => install_tools().and_then(|path| test::all(&path, rocm::ensure())),
         ["bench"] => bench::all(),
         ["bench", name, ..] => bench::one(name, &given[2..]),
+        ["pack", _] => pack::benchmarks(given[1].as_ref()),
         ["lint"] => lint::all(),
         ["setup"] => setup(),
         _ => {
