@@ -47,12 +47,12 @@ __global__ void stream(u32 calls, u32 stride, u32 words, const u64 *data, u32 *w
   wrong[global_id()] = errors;
 }
 
-// The first word if all the others follow from it, and else something different.
+// The first word if all the others follow from it, and else all ones.
 inline u64 inspect(const u64 *words, size_t count) {
   u64 flaws = 0;
   for (size_t at = 1; at < count; at++)
     flaws |= words[at] - words[at - 1] - PATTERN;
-  return words[0] ^ flaws;
+  return flaws == 0 ? words[0] : ~u64(0);
 }
 
 // One pass over the ports. Like LLVM's own server, it goes on from the port after the last served.
@@ -79,7 +79,7 @@ inline Outcome run_stream(const Job &job, rpc::Server &server) {
     port.recv_n(payloads, bytes, [&](u64) { return &room[taken++ * job.words]; });
     port.send([&](rpc::Buffer *buffer, u32 lane) {
       bool whole = bytes[lane] == job.words * sizeof(u64);
-      buffer->data[0] = inspect(static_cast<u64 *>(payloads[lane]), job.words) + !whole;
+      buffer->data[0] = whole ? inspect(static_cast<u64 *>(payloads[lane]), job.words) : ~u64(0);
     });
   };
   return serve(

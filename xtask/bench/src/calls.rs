@@ -67,7 +67,7 @@ pub const SHIFTS: usize = 8;
 /// The distance between those places.
 pub const SHIFT_WORDS: usize = 32;
 
-/// Gives the first word if all the others follow from it, and else something different.
+/// Gives the first word if all the others follow from it, and else `u64::MAX`.
 #[host_fn]
 pub fn inspect(payload: &[u64]) -> u64;
 

@@ -93,7 +93,8 @@ fn first_word(payload: &[u64], words: usize) -> u64 {
     let flaws = pairs.fold(0, |flaws, (word, next)| {
         flaws | next.wrapping_sub(*word).wrapping_sub(PATTERN)
     });
-    (payload[0] ^ flaws).wrapping_add((payload.len() != words).into())
+    let is_sound = flaws == 0 && payload.len() == words;
+    if is_sound { payload[0] } else { u64::MAX }
 }
 
 #[test]
