@@ -180,7 +180,9 @@ impl<'m> Arena<'m> {
         while ports > 0 {
             let tried = try_with(ports)?;
             best = faster(best, tried);
-            ports = if tried.0 < best.0 / 2.0 { 0 } else { ports / 2 };
+            // Thousands of warps that fight for a few ports would take minutes.
+            let too_few = job.work == Work::Rate && tried.0 < best.0 / 2.0;
+            ports = if too_few { 0 } else { ports / 2 };
         }
         for ports in [best.1 * 3 / 4, best.1 * 3 / 2] {
             if (3..MOST_PORTS).contains(&ports) {
