@@ -57,7 +57,7 @@ pub fn send(marker: Marker, items: impl Items) {
         #[inline(always)]
         |run| items.write(run),
     );
-    call.send().close();
+    call.send::<()>().close();
 }
 
 /// Items, ready to send. A pair is one part's and then the other's.

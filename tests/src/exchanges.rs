@@ -157,3 +157,29 @@ pub fn wider_on_the_gpu() -> Count;
 pub fn call_wider() {
     wider_on_the_gpu();
 }
+
+#[host_fn]
+pub fn scramble(bytes: &mut [u8]);
+
+/// What one lane of [`scramble_all`] owns.
+pub type Bytes = [u8; 1500];
+
+/// The part of its bytes that a lane sends: at every alignment, and some too short to be helped.
+pub fn part_of(lane: usize) -> core::ops::Range<usize> {
+    lane % 9..lane % 9 + lane * 211 % 1490
+}
+
+/// Every third lane sends from its stack, which no other lane can reach, and every seventh not at all.
+#[kernel]
+pub fn scramble_all(all: Each<Bytes>) {
+    let lane = all.index();
+    let Some(mine) = all.mine().filter(|_| lane % 7 != 6) else {
+        return;
+    };
+    let mut copy = *mine;
+    let on_stack = lane.is_multiple_of(3);
+    scramble(&mut (if on_stack { &mut copy } else { &mut *mine })[part_of(lane)]);
+    if on_stack {
+        *mine = copy;
+    }
+}

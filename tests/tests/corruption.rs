@@ -13,11 +13,12 @@ use crate::support::{assert_fails, run, runtime};
 /// The words of a call's packet.
 const FUNCTION: usize = 2;
 const TREE: usize = 3;
-const LANES_AND_PORT: usize = 4;
-const LENGTH: usize = 5;
+const LENGTH_AND_PORT: usize = 4;
 
-fn header(function: u16) -> u32 {
-    AgentDispatch::new(function, [0; 4]).to_raw().first_word()
+fn header(op: u8, lanes: u8) -> u32 {
+    AgentDispatch::new(u16::from_le_bytes([op, lanes]), [0; 4])
+        .to_raw()
+        .first_word()
 }
 
 /// Has a kernel repeat a sound call under `header`, with `bits` of one word inverted.
@@ -34,7 +35,7 @@ fn repeat(rt: &Runtime, header: u32, word: usize, bits: u64) -> Result<Report> {
 fn assert_refused(cases: &[(u32, usize, u64, &str)]) {
     let rt = runtime();
     rt.serve::<echo>(|value| value + 1);
-    repeat(&rt, header(CallOp::Call as u16), LENGTH, 0).unwrap();
+    repeat(&rt, header(CallOp::Call as u8, 1), LENGTH_AND_PORT, 0).unwrap();
     for &(header, word, bits, cause) in cases {
         let outcome = repeat(&rt, header, word, bits);
         assert_fails(outcome, ErrorKind::HostCall, &["repeat_call", cause]);
@@ -48,20 +49,35 @@ fn assert_refused(cases: &[(u32, usize, u64, &str)]) {
 #[test]
 fn an_unknown_function_code() {
     assert_refused(&[
-        (header(0x4321), LENGTH, 0, "function code is 17185"),
-        (header(CallOp::Call as u16), FUNCTION, 1, "nobody serves"),
+        (
+            header(0x21, 0x43),
+            LENGTH_AND_PORT,
+            0,
+            "function code is 17185",
+        ),
+        (header(CallOp::Call as u8, 1), FUNCTION, 1, "nobody serves"),
     ]);
 }
 
 #[test]
 fn an_absurd_length() {
-    let call = header(CallOp::Call as u16);
+    let call = header(CallOp::Call as u8, 1);
     assert_refused(&[
-        (call, LENGTH, 1 << 40, "1099511627777 words"),
-        (call, LENGTH, 1, "cut short"),
-        (call, LENGTH, 2, "too many"),
-        (call, LANES_AND_PORT, 1 << 42, "1025 lanes"),
-        (header(CallOp::Results as u16), LENGTH, !0, "there are none"),
+        (call, LENGTH_AND_PORT, 1 << 63, "2147483649 words"),
+        (call, LENGTH_AND_PORT, 1 << 32, "cut short"),
+        (call, LENGTH_AND_PORT, 2 << 32, "too many"),
+        (
+            header(CallOp::Call as u8, 65),
+            LENGTH_AND_PORT,
+            0,
+            "65 lanes",
+        ),
+        (
+            header(CallOp::Results as u8, 1),
+            LENGTH_AND_PORT,
+            !0 << 32,
+            "there are none",
+        ),
     ]);
 }
 
@@ -73,21 +89,21 @@ fn a_corrupt_port_tree_ticket_or_loan() {
         CallOp::Collect,
         CallOp::GiveBack,
     ]
-    .map(|op| header(op as u16));
+    .map(|op| header(op as u8, 1));
     assert_refused(&[
-        (call, LANES_AND_PORT, 1 << 31, "named port 21474"),
+        (call, LENGTH_AND_PORT, 1 << 31, "named port 21474"),
         (post, TREE, 1 << 60, "no launch that is in flight"),
-        (collect, LENGTH, 0, "was not started"),
-        (give_back, LENGTH, 0, "was not lent"),
+        (collect, LENGTH_AND_PORT, 0, "was not started"),
+        (give_back, LENGTH_AND_PORT, 0, "was not lent"),
     ]);
 }
 
 #[test]
 fn a_corrupt_header() {
     assert_refused(&[
-        (0, LENGTH, 0, "header is 0x0"),
-        (0x2_1402, LENGTH, 0, "header is 0x1402"),
-        (u32::MAX, LENGTH, 0, "header is 0xffff"),
+        (0, LENGTH_AND_PORT, 0, "header is 0x0"),
+        (0x2_1402, LENGTH_AND_PORT, 0, "header is 0x1402"),
+        (u32::MAX, LENGTH_AND_PORT, 0, "header is 0xffff"),
     ]);
 }
 

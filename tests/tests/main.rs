@@ -19,6 +19,7 @@ mod misuse;
 mod panics;
 mod print;
 mod processes;
+mod quick_calls;
 mod raw_c_producer;
 mod raw_faults;
 mod raw_foreign;

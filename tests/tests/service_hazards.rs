@@ -51,7 +51,7 @@ fn a_call_whose_interrupt_is_dropped_returns() {
 }
 
 #[test]
-fn a_call_sends_one_atomic_across_the_bus_however_many_waves_contend() {
+fn a_call_sends_at_most_one_atomic_across_the_bus_however_many_waves_contend() {
     const ROUNDS: u32 = 20;
     let builder = Runtime::builder().backend(Backend::Emu).call_ring(4);
     let rt = builder.wave_size(WaveSize::Wave32).build().unwrap();
@@ -62,7 +62,8 @@ fn a_call_sends_one_atomic_across_the_bus_however_many_waves_contend() {
         let (before, grid) = (rt.emulated_bus_atomics(), Grid::linear(32 * waves, 32));
         run((gpu.queue().unwrap()).launch::<chain>(grid, (ROUNDS, &mut values))).unwrap();
         let spent = rt.emulated_bus_atomics().unwrap() - before.unwrap();
-        assert_eq!(spent, waves as u64 * u64::from(ROUNDS), "{waves} waves");
+        let calls = waves as u64 * u64::from(ROUNDS);
+        assert!(spent <= calls, "{spent} for {waves} waves");
         assert_eq!(values.read().unwrap(), vec![u64::from(ROUNDS); 32 * waves]);
     }
 }

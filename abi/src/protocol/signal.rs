@@ -126,7 +126,7 @@ fn by_cas(word: &impl Word<u64>, order: Ordering, change: impl Fn(u64) -> u64) -
 ///
 /// A `change` that captures an ordering must be inlined, or a GPU picks the atomic at run time.
 #[inline(always)]
-pub(super) fn changing<T>(signal: &impl Signal, change: impl FnOnce() -> (T, bool)) -> T {
+fn changing<T>(signal: &impl Signal, change: impl FnOnce() -> (T, bool)) -> T {
     // Read first: a waiter may destroy the signal as soon as it sees the new value.
     let event = signal.event();
     let (result, wake) = change();

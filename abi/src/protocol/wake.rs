@@ -11,7 +11,7 @@
 
 use super::Word;
 use super::ring::{Consumer, Ring};
-use super::signal::{Signal, changing};
+use super::signal::{Signal, interrupt};
 use crate::{PacketId, RawPacket};
 use core::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 
@@ -20,12 +20,15 @@ pub const ASLEEP: i64 = -1;
 /// The doorbell's first value, and what the thread writes when it wakes.
 pub const AWAKE: i64 = -2;
 
-/// Rings a soft queue as a quiet producer.
+/// Rings a soft queue as a quiet producer. The doorbell must outlive the call: its mailbox, which
+/// is across the bus, is read only once the swap has found the thread asleep.
 #[inline(always)]
 pub fn ring_quietly(doorbell: &impl Signal, last: PacketId) {
-    changing(doorbell, || {
-        ((), doorbell.value().swap(last.0, AcqRel) as i64 == ASLEEP)
-    });
+    if doorbell.value().swap(last.0, AcqRel) as i64 == ASLEEP
+        && let Some(event) = doorbell.event()
+    {
+        interrupt(&event);
+    }
 }
 
 /// Who writes to a soft queue.

@@ -12,6 +12,13 @@
 //! The results are the rows of the function's value, and then, for each parameter that the handler
 //! writes, a row of how many bytes it wrote and a run of those that fit.
 //!
+//! Each read across the bus is a round trip, so a lane reads its word of the first row along with
+//! the reply, not after it. The host stores that row's words atomically, once each, and so a word
+//! that is no longer what the lane wrote there is its result. Any other is read again.
+//!
+//! A wave rings the doorbell only once it has looked for its reply a few times. A thread that is
+//! awake has answered by then, and the call has sent no atomic across the bus.
+//!
 //! A port has one packet in flight, and the ring has a slot for each port, so nobody checks for
 //! room. No word here is read-modify-written by both sides, the doorbell aside.
 
@@ -21,6 +28,9 @@ use bytemuck::{Pod, Zeroable};
 
 /// The words that one exchange can carry.
 pub const PORT_WORDS: usize = 512;
+
+/// The most lanes in one call, and so the most words in a row.
+pub const MAX_LANES: u32 = 64;
 
 /// Where a GPU's host calls go.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -53,7 +63,7 @@ pub struct Port {
 
 /// What an exchange asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u16)]
+#[repr(u8)]
 pub enum CallOp {
     /// Keep these words: more arguments follow.
     Part = 1,
@@ -85,39 +95,49 @@ pub struct CallPacket {
     /// The port that the caller holds.
     pub port: u32,
     /// How many lanes call.
-    pub lanes: u32,
+    pub lanes: u8,
     /// The words in the port, or for [`CallOp::Results`] the first word wanted.
-    pub words: u64,
+    pub words: u32,
 }
 
 impl CallPacket {
     /// The packet. `marker_address` goes into it only so that the build sees the marker used.
     #[inline(always)]
     pub fn encode(self, marker_address: Address) -> AgentDispatch {
-        let place = u64::from(self.lanes) << 32 | u64::from(self.port);
-        let args = [self.marker.0, self.tree.0, place, self.words];
-        let mut packet = AgentDispatch::new(self.op as u16, args);
-        packet.return_address = marker_address;
-        packet
+        let place = u64::from(self.words) << 32 | u64::from(self.port);
+        let function = u16::from_le_bytes([self.op as u8, self.lanes]);
+        AgentDispatch::new(
+            function,
+            [self.marker.0, self.tree.0, place, marker_address.0],
+        )
     }
 
     /// The port and the tree that `packet` names, whatever else is wrong with it.
+    #[inline]
     pub fn sender(packet: &AgentDispatch) -> (u32, TreeId) {
         (packet.args[2] as u32, TreeId(packet.args[1]))
     }
 
+    /// The [`words`](Self::words) that `packet` names.
+    #[inline]
+    pub fn words(packet: &AgentDispatch) -> u32 {
+        (packet.args[2] >> 32) as u32
+    }
+
     /// What `packet` asks, if its function code is known. The numbers are not checked.
+    #[inline]
     pub fn decode(packet: &AgentDispatch) -> Option<Self> {
         use CallOp::*;
         let ops = [Call, Part, Results, Start, Post, Collect, GiveBack, Forget];
         let (port, tree) = Self::sender(packet);
+        let [code, lanes] = packet.function.to_le_bytes();
         Some(Self {
-            op: ops.into_iter().find(|op| *op as u16 == packet.function)?,
+            op: ops.into_iter().find(|op| *op as u8 == code)?,
             marker: MarkerId(packet.args[0]),
             tree,
             port,
-            lanes: (packet.args[2] >> 32) as u32,
-            words: packet.args[3],
+            lanes,
+            words: Self::words(packet),
         })
     }
 }

@@ -27,6 +27,12 @@ define hidden ptr @aqlrt_dynamic_lds() #0 {
   ret ptr addrspacecast (ptr addrspace(3) @aqlrt_lds_start to ptr)
 }
 
+define hidden i32 @aqlrt_is_on_stack(ptr %at) #0 {
+  %is = call i1 @llvm.amdgcn.is.private(ptr %at)
+  %wide = zext i1 %is to i32
+  ret i32 %wide
+}
+
 define hidden i64 @aqlrt_steady_counter() #0 {
   %ticks = call i64 @llvm.readsteadycounter()
   ret i64 %ticks

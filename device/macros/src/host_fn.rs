@@ -97,7 +97,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
         #[allow(clippy::too_many_arguments, clippy::let_unit_value)]
         #vis #sig {
             #open
-            let mut __results = __call.send();
+            let mut __results = __call.send::<#result>();
             let __raw = #answer::take(&mut __results);
             #(#takes)*
             __results.close();

@@ -12,6 +12,7 @@ unsafe extern "C" {
     safe fn aqlrt_dispatch_packet() -> *const u8;
     safe fn aqlrt_queue() -> *const u8;
     safe fn aqlrt_dynamic_lds() -> *mut u8;
+    safe fn aqlrt_is_on_stack(at: *const u8) -> u32;
     safe fn aqlrt_steady_counter() -> u64;
     safe fn aqlrt_send_interrupt(payload: u32);
     safe fn aqlrt_workgroup_barrier();
@@ -119,6 +120,28 @@ pub(crate) fn sleep(pause: Pause) {
         Pause::Short => gcn::s_sleep::<3>(),
         Pause::Long => gcn::s_sleep::<127>(),
     }
+}
+
+/// Sleeps between looks across the bus, for longer after many `misses`.
+#[inline(always)]
+pub(crate) fn back_off(misses: u32) {
+    sleep(if misses < 8 {
+        Pause::Short
+    } else {
+        Pause::Long
+    });
+}
+
+/// Waits about as long as a quick handler takes. A look that reaches the host before its answer
+/// wastes a round trip.
+#[inline(always)]
+pub(crate) fn let_host_answer() {
+    gcn::s_sleep::<12>();
+}
+
+#[inline(always)]
+pub(crate) fn is_on_stack(at: *const u8) -> bool {
+    aqlrt_is_on_stack(at) != 0
 }
 
 /// Ends every lane of the wave, active or not.

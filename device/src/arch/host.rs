@@ -41,6 +41,9 @@ stubs! {
     pub(super) fn read_lane(u64, u32, u32) -> u32;
     pub(super) fn sync_lanes(u64);
     pub(crate) fn sleep(Pause);
+    pub(crate) fn back_off(u32);
+    pub(crate) fn let_host_answer();
+    pub(crate) fn is_on_stack(*const u8) -> bool;
     pub(crate) fn end_wave() -> !;
     pub(crate) fn trap() -> !;
     pub(crate) fn steady_counter() -> u64;

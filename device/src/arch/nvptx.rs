@@ -186,12 +186,50 @@ pub(super) fn sync_lanes(mask: u64) {
 
 #[inline(always)]
 pub(crate) fn sleep(pause: Pause) {
-    let nanoseconds: u32 = match pause {
+    sleep_for(match pause {
         Pause::Short => 100,
         Pause::Long => 2000,
-    };
+    });
+}
+
+#[inline(always)]
+fn sleep_for(nanoseconds: u32) {
     // SAFETY: only passes time.
     unsafe { asm!("nanosleep.u32 {};", in(reg32) nanoseconds, options(nostack)) }
+}
+
+/// Sleeps between looks across the bus, for about a fifth of what the `misses` so far took.
+#[inline(always)]
+pub(crate) fn back_off(misses: u32) {
+    sleep_for(1000 << (misses / 4).min(6));
+}
+
+/// Waits about as long as a quick handler takes. A look that reaches the host before its answer
+/// wastes a round trip. It spins, since a sleep may last twice what it asks for.
+#[inline(always)]
+pub(crate) fn let_host_answer() {
+    const CYCLES: u32 = 600;
+    let now = || {
+        let cycles: u32;
+        // SAFETY: reads a special register.
+        unsafe { asm!("mov.u32 {}, %clock;", out(reg32) cycles, options(nostack)) };
+        cycles
+    };
+    let start = now();
+    while now().wrapping_sub(start) < CYCLES {}
+}
+
+#[inline(always)]
+pub(crate) fn is_on_stack(at: *const u8) -> bool {
+    let is_local: u32;
+    // SAFETY: only tests the address.
+    unsafe {
+        asm!(
+            "{{ .reg .pred is; isspacep.local is, {1}; selp.u32 {0}, 1, 0, is; }}",
+            out(reg32) is_local, in(reg64) at as u64, options(pure, nomem, nostack),
+        );
+    }
+    is_local != 0
 }
 
 /// Ends the calling lanes. The rest of the warp runs on.

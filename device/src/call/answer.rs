@@ -20,6 +20,8 @@ pub trait Answer {
     type Value;
     /// Its rows.
     type Raw;
+    /// Whether there are any.
+    const HAS_ROWS: bool = size_of::<Self::Raw>() != 0;
 
     /// Reads each lane's rows.
     fn take(results: &mut Results) -> Self::Raw;

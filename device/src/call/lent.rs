@@ -44,7 +44,7 @@ impl<T> Deref for Lent<T> {
 impl<T> Drop for Lent<T> {
     #[inline(always)]
     fn drop(&mut self) {
-        Call::about(CallOp::GiveBack, MarkerId(0), self.loan).close();
+        Call::about::<()>(CallOp::GiveBack, MarkerId(0), self.loan).close();
     }
 }
 

@@ -5,11 +5,13 @@
 //! order, and run none of the user's code: a lane that panicked there would keep the port.
 
 mod answer;
+mod copy;
 mod lent;
 mod out;
 mod pending;
 mod port;
 mod results;
+mod ring;
 mod run;
 
 use aqlrt_abi::Address;
@@ -57,6 +59,8 @@ pub struct Call {
     port: HeldPort,
     /// The words in the port.
     filled: usize,
+    /// This lane's word, if the port starts with a row.
+    first: Option<u64>,
 }
 
 impl Call {
@@ -77,7 +81,11 @@ impl Call {
         }
         // SAFETY: just checked.
         let port = unsafe { HeldPort::lock(marker) };
-        Self { port, filled: 0 }
+        Self {
+            port,
+            filled: 0,
+            first: None,
+        }
     }
 
     /// Writes each lane's `value`.
@@ -94,10 +102,12 @@ impl Call {
     pub fn put_slice<T: NoUninit + CheckedBitPattern>(&mut self, slice: &[T]) {
         const { assert!(size_of::<T>() != 0, "a slice's elements cannot be empty") };
         let bytes: &[u8] = bytemuck::must_cast_slice(slice);
+        let lanes = self.port.lanes;
         self.put_run(
             bytes.len(),
             #[inline(always)]
-            |run| run.push_bytes(bytes),
+            // SAFETY: `put_run` has all the lanes make each call.
+            |run| unsafe { run.push_together(lanes, bytes) },
         );
     }
 
@@ -118,32 +128,33 @@ impl Call {
         }
     }
 
-    /// Has the host run the function.
+    /// Has the host run the function, whose result is an `A`.
     #[inline(always)]
-    pub fn send(self) -> Results {
-        self.finish(CallOp::Call)
+    pub fn send<A: Answer>(self) -> Results {
+        self.finish::<A>(CallOp::Call)
     }
 
     /// Has the host run the function in its own time.
     #[inline(always)]
     pub fn post(self) {
-        self.finish(CallOp::Post).close();
+        self.finish::<()>(CallOp::Post).close();
     }
 
     #[inline(always)]
-    fn finish(self, op: CallOp) -> Results {
-        self.port.exchange(op, self.filled as u64);
-        Results::new(self.port)
+    fn finish<A: Answer>(self, op: CallOp) -> Results {
+        let wrote = self.first.filter(|_| A::HAS_ROWS);
+        let first = self.port.exchange_watching(op, self.filled, wrote);
+        Results::new(self.port, first)
     }
 
     /// Asks the runtime itself about one number for each lane.
     #[inline(always)]
-    fn about(op: CallOp, id: MarkerId, number: u64) -> Results {
+    fn about<A: Answer>(op: CallOp, id: MarkerId, number: u64) -> Results {
         let address = Address::NULL;
         // SAFETY: its callers only read the results and close them, all lanes alike.
         let mut call = unsafe { Self::open(Marker { id, address }) };
         call.put_row(number);
-        call.finish(op)
+        call.finish::<A>(op)
     }
 
     #[inline(always)]
@@ -151,14 +162,17 @@ impl Call {
         let lanes = self.port.lanes;
         self.make_room(lanes.count() as usize);
         self.write(lanes.rank() as usize, word);
+        if self.filled == 0 {
+            self.first = Some(word);
+        }
         self.filled += lanes.count() as usize;
     }
 
     #[inline(always)]
     fn make_room(&mut self, words: usize) {
         if self.filled + words > PORT_WORDS {
-            self.port.exchange(CallOp::Part, self.filled as u64);
-            self.filled = 0;
+            self.port.exchange(CallOp::Part, self.filled);
+            (self.filled, self.first) = (0, None);
         }
     }
 

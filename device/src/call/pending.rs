@@ -4,6 +4,7 @@ use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 
 use aqlrt_abi::typed::HostFn;
+use aqlrt_abi::typed::codec::Value;
 use aqlrt_abi::wire::{CallOp, MarkerId};
 
 use super::{Answer, Call};
@@ -25,7 +26,7 @@ impl<F: HostFn<Return: Answer>> Pending<F> {
     #[doc(hidden)]
     #[inline(always)]
     pub unsafe fn start(call: Call) -> Self {
-        let mut results = call.finish(CallOp::Start);
+        let mut results = call.finish::<Value<u64>>(CallOp::Start);
         let ticket = results.take_row();
         results.close();
         let function = PhantomData;
@@ -35,7 +36,8 @@ impl<F: HostFn<Return: Answer>> Pending<F> {
     /// Waits for the handler to return, and gives its result.
     #[inline(always)]
     pub fn wait(self) -> <F::Return as Answer>::Value {
-        let mut results = Call::about(CallOp::Collect, F::ID, ManuallyDrop::new(self).ticket);
+        let mut results =
+            Call::about::<F::Return>(CallOp::Collect, F::ID, ManuallyDrop::new(self).ticket);
         let raw = F::Return::take(&mut results);
         results.close();
         // SAFETY: the host checks that the ticket is for `F`.
@@ -46,6 +48,6 @@ impl<F: HostFn<Return: Answer>> Pending<F> {
 impl<F> Drop for Pending<F> {
     #[inline(always)]
     fn drop(&mut self) {
-        Call::about(CallOp::Forget, MarkerId(0), self.ticket).close();
+        Call::about::<()>(CallOp::Forget, MarkerId(0), self.ticket).close();
     }
 }

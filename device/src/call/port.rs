@@ -2,17 +2,20 @@
 
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use aqlrt_abi::protocol::ring::enqueue_on_credit;
 use aqlrt_abi::protocol::{Team, Word};
 use aqlrt_abi::wire::{CallOp, CallPacket, CallQueue, Port, Reply, TreeId};
-use aqlrt_abi::{Address, Packet, PacketId};
+use aqlrt_abi::{Address, PacketId};
 
-use super::Marker;
+use super::{Marker, ring};
 use crate::arch::{self, Lanes, Pause, Scope};
 use crate::context::{context, tree};
 use crate::ids;
-use crate::raw::memory::{RingMemory, ScopedWord};
+use crate::raw::memory::ScopedWord;
 use crate::raw::signal::ring_quietly;
+
+/// How often a wave looks for its reply before it rings the doorbell, stops reading its results
+/// along with the reply, and starts to sleep between looks.
+const EAGER_LOOKS: u32 = 3;
 
 /// A port, locked by some lanes of a wave.
 pub(super) struct HeldPort {
@@ -93,58 +96,80 @@ impl HeldPort {
 
     /// Sends one packet and waits for its reply. If the host fails it, the wave ends.
     #[inline(always)]
-    pub(super) fn exchange(&self, op: CallOp, words: u64) {
+    pub(super) fn exchange(&self, op: CallOp, words: usize) {
+        self.exchange_watching(op, words, None);
+    }
+
+    /// As [`Self::exchange`]. Given what this lane `wrote` in the port's first row, it may return
+    /// what the host has put there instead.
+    #[inline(always)]
+    pub(super) fn exchange_watching(
+        &self,
+        op: CallOp,
+        words: usize,
+        wrote: Option<u64>,
+    ) -> Option<u64> {
         let packet = CallPacket {
             op,
             marker: self.marker.id,
             tree: self.tree,
             port: self.index,
-            lanes: self.lanes.count(),
-            words,
+            lanes: self.lanes.count() as u8,
+            words: words as u32,
         };
-        let reply = self.lanes.lead(|| self.wait(self.send(packet)).0);
-        if Reply(reply).is_failure() {
+        // SAFETY: the host keeps the queue as long as the module, and every exchange is waited for.
+        let send = || unsafe { ring::send(queue(), packet, self.marker.address) }.0;
+        let id = PacketId(self.lanes.lead(send));
+        let (reply, seen) = self.wait(id, wrote);
+        if reply.is_failure() {
             self.unlock();
             arch::end_wave();
         }
+        seen.filter(|_| seen != wrote)
     }
 
+    /// Returns the reply and, if this lane `wrote` a word of the first row, what it last saw there.
     #[inline(always)]
-    fn send(&self, packet: CallPacket) -> PacketId {
-        let queue = queue();
-        let bell = |id| {
-            if !queue.doorbell.is_null() {
-                // SAFETY: the host keeps the doorbell as long as the module.
-                unsafe { ring_quietly(queue.doorbell, id) };
-            }
+    fn wait(&self, id: PacketId, wrote: Option<u64>) -> (Reply, Option<u64>) {
+        // SAFETY: the port is live, and the host stores the reply and the first row atomically.
+        let (reply, mine) = unsafe {
+            let word = |at: *mut u64| ScopedWord::<u64>::new(Address(at as u64), Scope::System);
+            let mine = self.words().add(self.lanes.rank() as usize);
+            (word(&raw mut (*self.port()).reply), word(mine))
         };
-        // SAFETY: the host keeps the ring as long as the module. Ports are the credits: there is a
-        // slot for each, and a port sends again only after a reply. No one reads the read index.
-        unsafe {
-            let write_index = ScopedWord::new(queue.write_index, Scope::Agent);
-            let ring = RingMemory::new(queue.slots, queue.size as u32, write_index, write_index);
-            enqueue_on_credit(&ring, &packet.encode(self.marker.address).to_raw(), bell)
+        // On AMD each acquire empties caches that other waves use; on NVIDIA a fence costs more.
+        let acquire_each_look = cfg!(target_arch = "nvptx64");
+        let (mut seen, mut looks) = (wrote, 0u32);
+        arch::let_host_answer();
+        loop {
+            if wrote.is_some() && looks < EAGER_LOOKS {
+                seen = Some(mine.load(Relaxed));
+            }
+            let found = reply.load(if acquire_each_look { Acquire } else { Relaxed });
+            let found = Reply(self.lanes.first_u64(found));
+            if found.answers(id) {
+                if !acquire_each_look {
+                    arch::fence(Acquire, Scope::System);
+                }
+                self.lanes.sync();
+                return (found, seen);
+            }
+            looks = looks.saturating_add(1);
+            if looks == EAGER_LOOKS {
+                self.ring(id);
+            }
+            if looks >= EAGER_LOOKS {
+                arch::back_off(looks - EAGER_LOOKS);
+            }
         }
     }
 
     #[inline(always)]
-    fn wait(&self, id: PacketId) -> Reply {
-        // SAFETY: the port is live, and the host stores this word atomically.
-        let word = unsafe {
-            let at = Address(&raw const (*self.port()).reply as u64);
-            ScopedWord::<u64>::new(at, Scope::System)
-        };
-        // On AMD each acquire empties caches that other waves use; on NVIDIA a fence costs more.
-        let acquire_each_look = cfg!(target_arch = "nvptx64");
-        loop {
-            let reply = Reply(word.load(if acquire_each_look { Acquire } else { Relaxed }));
-            if reply.answers(id) {
-                if !acquire_each_look {
-                    arch::fence(Acquire, Scope::System);
-                }
-                return reply;
-            }
-            arch::sleep(Pause::Short);
+    fn ring(&self, id: PacketId) {
+        let doorbell = queue().doorbell;
+        if arch::CAN_INTERRUPT && !doorbell.is_null() && self.lanes.is_leader() {
+            // SAFETY: the host keeps the doorbell as long as the module.
+            unsafe { ring_quietly(doorbell, id) };
         }
     }
 

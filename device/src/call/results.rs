@@ -4,7 +4,7 @@ use aqlrt_abi::wire::{CallOp, PORT_WORDS};
 use bytemuck::Pod;
 
 use super::port::HeldPort;
-use super::{WORD, share_out};
+use super::{WORD, copy, share_out};
 
 /// A call whose results are being read.
 #[must_use = "the port stays locked until the results are closed"]
@@ -14,15 +14,18 @@ pub struct Results {
     window: usize,
     /// The words of the port that have been read.
     taken: usize,
+    /// This lane's word of the first row, if it came with the reply.
+    first: Option<u64>,
 }
 
 impl Results {
     #[inline(always)]
-    pub(super) fn new(port: HeldPort) -> Self {
+    pub(super) fn new(port: HeldPort, first: Option<u64>) -> Self {
         Self {
             port,
             window: 0,
             taken: 0,
+            first,
         }
     }
 
@@ -42,7 +45,7 @@ impl Results {
     pub(super) fn take_row(&mut self) -> u64 {
         let lanes = self.port.lanes;
         self.fetch(lanes.count() as usize);
-        let word = self.read(lanes.rank() as usize);
+        let word = (self.first.take()).unwrap_or_else(|| self.read(lanes.rank() as usize));
         self.taken += lanes.count() as usize;
         word
     }
@@ -59,7 +62,13 @@ impl Results {
         while done < total {
             self.fetch(1);
             let end = total.min(done + (PORT_WORDS - self.taken));
-            for at in start.max(done)..end.min(start + words) {
+            let (first, whole_end) = (start.max(done), end.min(start + kept / WORD));
+            let from = self.port.words().wrapping_add(self.taken + first - done);
+            let to = room.as_mut_ptr().wrapping_add((first - start) * WORD);
+            let whole = whole_end.saturating_sub(first);
+            // SAFETY: those words are within both the port and the room, and all lanes are here.
+            let helped = unsafe { copy::together(self.port.lanes, from.cast(), to, whole) };
+            for at in if helped { whole_end } else { first }..end.min(start + words) {
                 set_word(room, at - start, self.read(at - done));
             }
             self.taken += end - done;
@@ -73,7 +82,7 @@ impl Results {
     fn fetch(&mut self, words: usize) {
         if self.taken + words > PORT_WORDS {
             self.window += core::mem::take(&mut self.taken);
-            self.port.exchange(CallOp::Results, self.window as u64);
+            self.port.exchange(CallOp::Results, self.window);
         }
     }
 

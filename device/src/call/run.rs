@@ -2,7 +2,8 @@
 
 use core::ops::Range;
 
-use super::{WORD, word_of};
+use super::{WORD, copy, word_of};
+use crate::arch::Lanes;
 
 /// Takes all the words of a lane's run, and keeps those that fall within a window.
 pub struct Run {
@@ -29,6 +30,23 @@ impl Run {
             unsafe { self.port.add(self.next - self.window.start).write(word) };
         }
         self.next += 1;
+    }
+
+    /// As [`Self::push_bytes`], but all `lanes` help with a long slice.
+    ///
+    /// # Safety
+    /// They all make this call.
+    #[inline(always)]
+    pub(super) unsafe fn push_together(&mut self, lanes: Lanes, bytes: &[u8]) {
+        let start = self.window.start.max(self.next);
+        let end = self.window.end.min(self.next + bytes.len() / WORD);
+        let from = bytes.as_ptr().wrapping_add((start - self.next) * WORD);
+        let to = self.port.wrapping_add(start - self.window.start);
+        // SAFETY: those words are within both the slice and the window.
+        let helped = unsafe { copy::together(lanes, from, to.cast(), end.saturating_sub(start)) };
+        let done = if helped { end - self.next } else { 0 };
+        self.next += done;
+        self.push_bytes(bytes.get(done * WORD..).unwrap_or_default());
     }
 
     /// Pushes `bytes`, padded to whole words.

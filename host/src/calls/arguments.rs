@@ -23,6 +23,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Decodes the arguments of `lane`, one of `lanes`, which must be all that `words` holds.
+    #[inline]
     pub(super) fn decode<A: HandlerArgs>(
         words: &'a [u64],
         lanes: usize,
@@ -37,6 +38,7 @@ impl<'a> Reader<'a> {
         (reader.rest.is_empty().then_some(args)).ok_or(Malformed("there are too many"))
     }
 
+    #[inline]
     fn row(&mut self) -> Result<&'a [u64], Malformed> {
         self.rest.split_off(..self.lanes).ok_or(TOO_SHORT)
     }

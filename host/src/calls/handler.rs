@@ -51,6 +51,9 @@ pub(crate) struct Handler {
     body: Box<Body>,
 }
 
+/// Enough bytes for most print statements.
+const USUAL_LINE: usize = 96;
+
 fn malformed(cause: Malformed) -> String {
     format!(
         "got malformed arguments: {}; look for a stray write",
@@ -64,11 +67,11 @@ impl Handler {
         handler: impl Fn(ArgsOf<'_, F>) -> ResultOf<F> + Send + Sync + 'static,
     ) -> Self {
         Self::of::<F>(pace, move |args, lanes, answers| {
-            answers.begin::<F::Return>(lanes);
+            let mut rows = answers.begin::<F::Return>(lanes);
             let mut kept = Vec::new();
             for lane in 0..lanes {
                 let mut held = Reader::decode::<F::Params>(args, lanes, lane).map_err(malformed)?;
-                answers.set::<F::Return>(lanes, lane, handler(F::Params::lend(&mut held)));
+                rows.set::<F::Return>(lane, handler(F::Params::lend(&mut held)));
                 if F::Params::OUTPUTS > 0 {
                     kept.push(held);
                 }
@@ -92,9 +95,9 @@ impl Handler {
                     "returned {given} results for {lanes} lanes; return one each"
                 ));
             }
-            answers.begin::<F::Return>(lanes);
+            let mut rows = answers.begin::<F::Return>(lanes);
             for (lane, result) in results.into_iter().enumerate() {
-                answers.set::<F::Return>(lanes, lane, result);
+                rows.set::<F::Return>(lane, result);
             }
             answers.append_written::<F::Params>(&held);
             Ok(())
@@ -118,7 +121,7 @@ impl Handler {
             Stream::Stderr => OutputStream::Stderr,
         };
         let body = move |args: &[u64], lanes: usize, _: &mut Answers| {
-            let mut text = String::new();
+            let mut text = String::with_capacity(lanes * USUAL_LINE);
             for lane in 0..lanes {
                 let payload = Reader::decode::<Borrowed<[u8]>>(args, lanes, lane);
                 let rendered = format.render(payload.map_err(malformed)?, &mut text);
@@ -135,12 +138,21 @@ impl Handler {
     }
 
     /// Replaces `answers` with those of a call from `lanes` lanes.
+    #[inline]
     pub(super) fn run(&self, args: &[u64], lanes: usize, answers: &mut Answers) -> Result<()> {
         answers.words.clear();
         let outcome = catch_unwind(AssertUnwindSafe(|| (self.body)(args, lanes, answers)));
         let panicked = |payload: Box<_>| Err(format!("panicked: {}", panic_text(&*payload)));
         let outcome = outcome.unwrap_or_else(panicked);
         outcome.map_err(|cause| error!(HostCall, "{} {cause}", self.name))
+    }
+}
+
+/// The user's captures may panic as they go, on whichever of our threads holds them last.
+impl Drop for Handler {
+    fn drop(&mut self) {
+        let body = std::mem::replace(&mut self.body, Box::new(|_, _, _| Ok(())));
+        let _ = catch_unwind(AssertUnwindSafe(move || drop(body)));
     }
 }
 

@@ -22,6 +22,9 @@ struct State {
     calls: BTreeMap<u64, Option<Exchange>>,
     /// Handlers are gone, so there is nothing to wait for.
     lifted: bool,
+    /// The memory of long calls that have returned. Fresh pages would cost more than the copying.
+    spares: Vec<Vec<u64>>,
+    spare_bytes: usize,
 }
 
 /// One long call's share of the budget, until its handler has returned.
@@ -45,6 +48,35 @@ impl State {
 }
 
 impl Intake {
+    /// Gives a long call that is starting the memory of an earlier one, if there is some.
+    pub(super) fn swap_for_spare(&self, empty: &mut Vec<u64>) {
+        let mut state = lock(&self.0);
+        if let Some(spare) = state.spares.pop() {
+            state.spare_bytes -= spare.capacity() * size_of::<u64>();
+            *empty = spare;
+        }
+    }
+
+    /// Keeps the memory of a long call's arguments, within the budget, until [`Self::trim`].
+    pub(super) fn recycle(&self, mut args: Vec<u64>) {
+        let (mut state, bytes) = (lock(&self.0), args.capacity() * size_of::<u64>());
+        if state.spare_bytes == 0 && bytes <= 2 * BUDGET_BYTES
+            || state.spare_bytes + bytes <= BUDGET_BYTES
+        {
+            args.clear();
+            state.spare_bytes += bytes;
+            state.spares.push(args);
+        }
+    }
+
+    /// Frees what has been kept.
+    pub(super) fn trim(&self) {
+        let mut state = lock(&self.0);
+        state.spare_bytes = 0;
+        let spares = std::mem::take(&mut state.spares);
+        drop((state, spares));
+    }
+
     /// Lets every wave go on, now and later.
     pub(super) fn lift(&self, ports: &Ports) {
         let mut state = lock(&self.0);

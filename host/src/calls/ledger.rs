@@ -6,10 +6,10 @@ use std::mem::take;
 use std::sync::{Arc, Condvar, Mutex, Weak};
 use std::time::Duration;
 
-use aqlrt_abi::wire::{CallOp, MarkerId};
+use aqlrt_abi::wire::{CallOp, MAX_LANES, MarkerId};
 
 use super::ports::{Exchange, Ports};
-use super::receive::{MAX_LANES, corrupt};
+use super::receive::corrupt;
 use crate::error::{bail, error};
 use crate::loan::{Lien, LoanId};
 use crate::util::lock;

@@ -1,7 +1,7 @@
 //! The host's side of each port: what it keeps between exchanges, and how it replies.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use aqlrt_abi::wire::{PORT_WORDS, Port, Reply, TreeId};
@@ -9,7 +9,10 @@ use aqlrt_abi::{Address, PacketId};
 
 use super::Pace;
 use super::intake::{Charge, Intake};
+use super::port_memory::PortMemory;
+use super::quick::QuickCall;
 use crate::backend::{GpuId, HostBlock, Place, Platform};
+use crate::error::error;
 use crate::faults::Faults;
 use crate::session::Trees;
 use crate::util::lock;
@@ -41,6 +44,10 @@ pub(super) enum Stage {
 pub(super) struct Ports {
     memory: HostBlock<Port>,
     stages: Vec<Mutex<Stage>>,
+    /// For each port, whether its stage was idle when it was last unlocked. Only the service thread
+    /// makes a port busy, so it can trust a `true`.
+    idle: Vec<AtomicBool>,
+    pub(super) quick: QuickCall,
     pub(super) trees: Arc<Trees>,
     /// Takes what no one launch can be blamed for, and so stops them all.
     pub(super) faults: Arc<Faults>,
@@ -52,7 +59,8 @@ pub(super) struct Ports {
 /// A port, with its stage locked.
 pub(super) struct OpenPort<'a> {
     ports: &'a Ports,
-    port: *mut Port,
+    idle: &'a AtomicBool,
+    pub(super) memory: PortMemory<'a>,
     pub(super) stage: MutexGuard<'a, Stage>,
 }
 
@@ -68,6 +76,8 @@ impl Ports {
         Ok(Self {
             memory: HostBlock::new(&**platform, count as usize, place, "ports of host calls")?,
             stages: (0..count).map(|_| Mutex::default()).collect(),
+            idle: (0..count).map(|_| AtomicBool::new(true)).collect(),
+            quick: QuickCall::default(),
             trees: Arc::clone(trees),
             faults: Arc::clone(faults),
             platform: Arc::clone(platform),
@@ -89,9 +99,32 @@ impl Ports {
         let stage = lock(self.stages.get(index as usize)?);
         (!matches!(*stage, Stage::Closed)).then(|| OpenPort {
             ports: self,
-            port: self.memory.pointer(index as usize),
+            idle: &self.idle[index as usize],
+            memory: self.memory(index),
             stage,
         })
+    }
+
+    /// The memory of port `index`, if it is idle. Only the service thread may ask.
+    #[inline]
+    pub(super) fn if_idle(&self, index: u32) -> Option<PortMemory<'_>> {
+        // Acquire: a worker's last write to the port comes before ours.
+        (self.idle.get(index as usize)?.load(Acquire)).then(|| self.memory(index))
+    }
+
+    #[inline]
+    fn memory(&self, index: u32) -> PortMemory<'_> {
+        assert!(index < self.count());
+        // SAFETY: the port lasts as long as `self`.
+        unsafe { PortMemory::new(self.memory.pointer(index as usize), &*self.platform) }
+    }
+
+    /// Starts to fetch what a packet says is in a port.
+    #[inline]
+    pub(super) fn prefetch(&self, index: u32, words: u32) {
+        if index < self.count() {
+            self.memory(index).prefetch(words as usize);
+        }
     }
 
     pub(super) fn all_open(&self) -> impl Iterator<Item = OpenPort<'_>> {
@@ -100,13 +133,7 @@ impl Ports {
 
     /// Replies to a part, unless its port has been closed. It takes no lock.
     pub(super) fn acknowledge(&self, part: Exchange) {
-        let port = self.memory.pointer(part.port as usize);
-        // SAFETY: the port is live, and both sides treat this word as an atomic.
-        let word = unsafe { AtomicU64::from_ptr(&raw mut (*port).reply) };
-        let reply = |old| (old != Reply::CLOSED.0).then_some(Reply::done(part.id).0);
-        // Release, system scope: our reads of the port come before the wave's next writes.
-        let _ = word.fetch_update(Release, Relaxed, reply);
-        self.platform.nudge();
+        self.memory(part.port).acknowledge(part);
     }
 
     /// Whether `exchange` was left running, and nobody has replied to it.
@@ -125,8 +152,13 @@ impl Ports {
             return;
         };
         match outcome {
+            Ok(results) if u32::try_from(results.len()).is_err() => {
+                let remedy =
+                    "the results of one wave's host call exceed 32 GiB; ask for them in pieces";
+                port.fail(exchange, &error!(Exhausted, "{remedy}"));
+            }
             Ok(results) => {
-                port.answer(exchange, results);
+                port.memory.answer(exchange, results);
                 *port.stage = match results.len() > PORT_WORDS {
                     true => Stage::Sending(std::mem::take(results)),
                     false => Stage::Idle,
@@ -138,41 +170,24 @@ impl Ports {
 
     /// Fails every exchange, now and later.
     pub(super) fn close(&self) {
-        for mut port in self.all_open() {
-            *port.stage = Stage::Closed;
-            port.reply(Reply::CLOSED);
+        for (index, stage) in (0..).zip(&self.stages) {
+            let mut stage = lock(stage);
+            self.idle[index as usize].store(false, Release);
+            *stage = Stage::Closed;
+            self.memory(index).reply(Reply::CLOSED);
         }
+    }
+}
+
+impl Drop for OpenPort<'_> {
+    fn drop(&mut self) {
+        self.idle.store(matches!(*self.stage, Stage::Idle), Release);
     }
 }
 
 impl OpenPort<'_> {
     fn is_running(&self, exchange: Exchange) -> bool {
         matches!(*self.stage, Stage::Running(it, _) if it == exchange)
-    }
-
-    fn words(&self) -> *mut u64 {
-        // SAFETY: the port is live.
-        unsafe { &raw mut (*self.port).words }.cast()
-    }
-
-    /// Appends the port's first `count` words, at most all of them, to `stream`.
-    pub(super) fn read(&self, count: usize, stream: &mut Vec<u64>) {
-        let count = count.min(PORT_WORDS);
-        stream.reserve(count);
-        // SAFETY: the packet handed the words to the host, and there is room for them.
-        unsafe {
-            let end = stream.as_mut_ptr().add(stream.len());
-            end.copy_from_nonoverlapping(self.words(), count);
-            stream.set_len(stream.len() + count);
-        }
-    }
-
-    /// Ends `exchange` well, with as many of `words` as fit.
-    pub(super) fn answer(&self, exchange: Exchange, words: &[u64]) {
-        let count = words.len().min(PORT_WORDS);
-        // SAFETY: the words are the host's until it replies.
-        unsafe { self.words().copy_from_nonoverlapping(words.as_ptr(), count) };
-        self.reply(Reply::done(exchange.id));
     }
 
     /// Ends `exchange`, its wave and its tree.
@@ -184,14 +199,6 @@ impl OpenPort<'_> {
         }
         // First, or the tree could end as if all were well.
         self.ports.trees.fail(exchange.tree, cause);
-        self.reply(Reply::failed(exchange.id));
-    }
-
-    fn reply(&self, reply: Reply) {
-        // SAFETY: the port is live, and both sides treat this word as an atomic.
-        let word = unsafe { AtomicU64::from_ptr(&raw mut (*self.port).reply) };
-        // Release, system scope: the wave that acquires this sees the results.
-        word.store(reply.0, Release);
-        self.ports.platform.nudge();
+        self.memory.reply(Reply::failed(exchange.id));
     }
 }

@@ -59,15 +59,24 @@ impl CallQueue {
             locks: on_gpu.address().offset(LOCKS_OFFSET as u64),
             doorbell: doorbell.handle(),
         };
-        let (mut server, kept) = (Server::new(&ports, services), Arc::clone(&ring));
-        let serve = move |id, packet| {
-            let _ring = &kept;
-            server.serve(id, packet);
-        };
-        let name = format!("aqlrt-calls-{}", gpu.0);
-        // SAFETY: the ring is new, and `serve` keeps it.
+        // SAFETY: the ring is new, and `serve` keeps it and runs on its consumer's thread.
         let thread = unsafe {
-            ServiceThread::start(name, ring.ring(), &doorbell, Producers::Quiet, serve, drop)?
+            let mut server = Server::new(&ports, ring.ring(), services);
+            let (kept, idle_ports) = (Arc::clone(&ring), Arc::clone(&ports));
+            let serve = move |id, packet| {
+                let _ring = &kept;
+                server.serve(id, packet);
+            };
+            let on_idle = move |_| idle_ports.intake.trim();
+            let name = format!("aqlrt-calls-{}", gpu.0);
+            ServiceThread::start(
+                name,
+                ring.ring(),
+                &doorbell,
+                Producers::Quiet,
+                serve,
+                on_idle,
+            )?
         };
         Ok(Self {
             thread: Some(thread),
@@ -90,6 +99,11 @@ impl CallQueue {
     /// Fails the calls whose handlers are running. Printing goes on.
     pub(crate) fn fail_running(&self) {
         self.ports.intake.lift(&self.ports);
+        if let Some(exchange) = self.ports.quick.steal()
+            && let Some(mut port) = self.ports.open(exchange.port)
+        {
+            port.fail(exchange, &services::dropped());
+        }
         for mut port in self.ports.all_open() {
             if let Stage::Running(exchange, Pace::Quick | Pace::MayBlock) = *port.stage {
                 port.fail(exchange, &services::dropped());

@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use aqlrt_abi::wire::{CallOp, CallPacket, PORT_WORDS};
+use aqlrt_abi::wire::{CallOp, CallPacket, MAX_LANES, PORT_WORDS};
 use aqlrt_abi::{AgentDispatch, PacketType};
 
 use super::intake::Charge;
@@ -13,13 +13,29 @@ use crate::{Error, Result};
 
 /// The most bytes of arguments in one wave's call.
 const MAX_CALL_BYTES: usize = 1 << 30;
-pub(super) const MAX_LANES: u32 = 64;
 
 pub(super) fn corrupt(what: impl std::fmt::Display) -> Error {
     error!(
         HostCall,
         "a host call is corrupt: {what}; look for a stray write"
     )
+}
+
+/// What `packet` asks, if that makes sense by itself.
+#[inline]
+pub(super) fn check(packet: &AgentDispatch) -> Result<CallPacket> {
+    if packet.header.packet_type() != Some(PacketType::AgentDispatch) {
+        let header = packet.header.bits();
+        return Err(corrupt(format!("its header is {header:#x}")));
+    }
+    let unknown = || corrupt(format!("its function code is {}", packet.function));
+    let call = CallPacket::decode(packet).ok_or_else(unknown)?;
+    let (words, lanes) = (call.words, u32::from(call.lanes));
+    let fits = words as usize <= PORT_WORDS && (1..=MAX_LANES).contains(&lanes);
+    if !fits && call.op != CallOp::Results {
+        return Err(corrupt(format!("it has {words} words from {lanes} lanes")));
+    }
+    Ok(call)
 }
 
 /// Takes one exchange. If it ends a call's arguments, they are left in `args`, and the call is
@@ -31,26 +47,17 @@ pub(super) fn receive(
     packet: &AgentDispatch,
     args: &mut Vec<u64>,
 ) -> Result<Option<(CallPacket, Option<Charge>)>> {
-    if packet.header.packet_type() != Some(PacketType::AgentDispatch) {
-        return Err(corrupt(format!(
-            "its header is {:#x}",
-            packet.header.bits()
-        )));
-    }
-    let unknown = || corrupt(format!("its function code is {}", packet.function));
-    let call = CallPacket::decode(packet).ok_or_else(unknown)?;
+    let call = check(packet)?;
     if call.op == CallOp::Results {
         return send_more(port, exchange, call.words).map(|()| None);
-    }
-    if call.words > PORT_WORDS as u64 || !(1..=MAX_LANES).contains(&call.lanes) {
-        let (words, lanes) = (call.words, call.lanes);
-        return Err(corrupt(format!("it has {words} words from {lanes} lanes")));
     }
 
     args.clear();
     let mut charge = None;
     if let Stage::Receiving(earlier, so_far) = take(&mut *port.stage) {
         (*args, charge) = (earlier, Some(so_far));
+    } else if call.op == CallOp::Part {
+        ports.intake.swap_for_spare(args);
     }
     let words = call.words as usize;
     if (args.len() + words) * size_of::<u64>() > MAX_CALL_BYTES || args.try_reserve(words).is_err()
@@ -63,7 +70,7 @@ pub(super) fn receive(
             MAX_CALL_BYTES >> 20
         );
     }
-    port.read(words, args);
+    port.memory.read(words, args);
     if call.op == CallOp::Part {
         let mut charge = charge.unwrap_or_else(|| Charge::new(ports));
         charge.add(ports, exchange, words * size_of::<u64>());
@@ -73,13 +80,13 @@ pub(super) fn receive(
     Ok(Some((call, charge)))
 }
 
-fn send_more(port: &mut OpenPort<'_>, exchange: Exchange, first: u64) -> Result<()> {
+fn send_more(port: &mut OpenPort<'_>, exchange: Exchange, first: u32) -> Result<()> {
     let Stage::Sending(results) = take(&mut *port.stage) else {
         return Err(corrupt("it asks for results, and there are none"));
     };
     let past = || corrupt(format!("it asks for results from word {first}"));
     let rest = results.get(first as usize..).ok_or_else(past)?;
-    port.answer(exchange, rest);
+    port.memory.answer(exchange, rest);
     if rest.len() > PORT_WORDS {
         *port.stage = Stage::Sending(results);
     }

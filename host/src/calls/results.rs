@@ -14,19 +14,26 @@ pub(super) struct Answers {
     pub(super) liens: Vec<Lien>,
 }
 
-/// One lane's way through rows that start as zeros. It cannot be named outside this crate, which
-/// seals the trait that takes it.
+/// A way through rows that start as zeros. It cannot be named outside this crate, which seals the
+/// trait that takes it.
 pub struct Writer<'a> {
-    answers: &'a mut Answers,
+    words: &'a mut [u64],
+    liens: &'a mut Vec<Lien>,
     lanes: usize,
-    /// The lane's word in the next row.
+    /// The current lane's word in the next row.
     at: usize,
 }
 
 impl Writer<'_> {
     #[inline]
+    pub(super) fn set<R: HandlerResult>(&mut self, lane: usize, value: R::Value) {
+        self.at = lane;
+        R::encode(value, self);
+    }
+
+    #[inline]
     fn row(&mut self, word: u64) {
-        self.answers.words[self.at] = word;
+        self.words[self.at] = word;
         self.skip(1);
     }
 
@@ -39,19 +46,15 @@ impl Writer<'_> {
 impl Answers {
     /// Makes room for an `R` for each of `lanes`.
     #[inline]
-    pub(super) fn begin<R: HandlerResult>(&mut self, lanes: usize) {
+    pub(super) fn begin<R: HandlerResult>(&mut self, lanes: usize) -> Writer<'_> {
         self.words.clear();
         self.words.resize(R::ROWS * lanes, 0);
-    }
-
-    #[inline]
-    pub(super) fn set<R: HandlerResult>(&mut self, lanes: usize, lane: usize, value: R::Value) {
-        let mut writer = Writer {
-            answers: self,
+        Writer {
+            words: &mut self.words[..R::ROWS * lanes],
+            liens: &mut self.liens,
             lanes,
-            at: lane,
-        };
-        R::encode(value, &mut writer);
+            at: 0,
+        }
     }
 
     /// Appends what the handler wrote through each lane's arguments.
@@ -108,7 +111,7 @@ impl<T: Pod> HandlerResult for Loaned<T> {
         writer.row(loan.start.0);
         writer.row(loan.bytes as u64);
         writer.row(loan.lien.id.0);
-        writer.answers.liens.push(loan.lien);
+        writer.liens.push(loan.lien);
     }
 }
 

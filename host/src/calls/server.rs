@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::mem::take;
 use std::ops::Deref;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use aqlrt_abi::wire::{CallOp, CallPacket, MarkerId, PORT_WORDS, TreeId};
@@ -11,23 +10,31 @@ use aqlrt_abi::{AgentDispatch, PacketId, PacketType, RawPacket};
 
 use super::intake::Charge;
 use super::ledger::{Collector, Deferred, Ledger};
+use super::lookahead::Lookahead;
 use super::ports::{Exchange, Ports, Stage};
-use super::receive::{corrupt, receive};
+use super::receive::{check, corrupt, receive};
 use super::results::Answers;
+use super::services::Found;
 use super::workers::Pool;
 use super::{Handler, Pace, Services};
 use crate::Result;
+use crate::backend::aql::HostRing;
 use crate::session::Caller;
 
 /// The most calls of one function, from one GPU, that run at once.
 const WORKERS_PER_FUNCTION: usize = 256;
+/// Memory for more arguments than this is a long call's.
+const KEPT_WORDS: usize = 16 * PORT_WORDS;
 const PRINTERS: usize = 4;
 /// With this many of a function's calls not started, a wave that sends another waits for its start.
 const MAX_BACKLOG: usize = 1024;
 
 pub(super) struct Server {
     ports: Arc<Ports>,
+    ahead: Lookahead,
     services: Arc<Services>,
+    /// The last call's handler, while more packets wait.
+    found: Option<Found>,
     /// Each function has its own, so that a slow one holds up no other.
     workers: HashMap<MarkerId, Arc<Pool>>,
     printers: Arc<Pool>,
@@ -55,9 +62,14 @@ struct Request {
 }
 
 impl Server {
-    pub(super) fn new(ports: &Arc<Ports>, services: &Arc<Services>) -> Self {
+    /// # Safety
+    /// Only the consumer of `ring` uses the result, and the ring outlives those uses.
+    pub(super) unsafe fn new(ports: &Arc<Ports>, ring: HostRing, services: &Arc<Services>) -> Self {
         Self {
             ports: Arc::clone(ports),
+            // SAFETY: the caller's promise.
+            ahead: unsafe { Lookahead::new(ring) },
+            found: None,
             services: Arc::clone(services),
             workers: HashMap::new(),
             printers: Pool::new(PRINTERS),
@@ -69,13 +81,62 @@ impl Server {
     pub(super) fn serve(&mut self, id: PacketId, packet: RawPacket) {
         let packet: AgentDispatch = bytemuck::cast(packet);
         let (port, tree) = CallPacket::sender(&packet);
+        let exchange = Exchange { id, port, tree };
+        let more_wait = self.ahead.advance(id, &self.ports);
+        if self.serve_quickly(exchange, &packet, more_wait).is_none() {
+            self.serve_under_lock(exchange, &packet);
+        }
+    }
+
+    /// Serves a whole call of a quick handler. It does nothing with any other packet.
+    #[inline]
+    fn serve_quickly(
+        &mut self,
+        exchange: Exchange,
+        packet: &AgentDispatch,
+        more_wait: bool,
+    ) -> Option<()> {
+        let ports = &*self.ports;
+        let call = check(packet).ok().filter(|call| call.op == CallOp::Call)?;
+        let port = ports.if_idle(exchange.port)?;
+        let found = self.services.find(call.marker, self.found.take()).ok()?;
+        let handler = &self.found.insert(found).handler;
+        if handler.pace != Pace::Quick {
+            return None;
+        }
+        self.args.clear();
+        port.read(call.words as usize, &mut self.args);
+        ports.quick.begin(exchange);
+        let run = || handler.run(&self.args, call.lanes.into(), &mut self.answers);
+        let outcome = Caller::new(&ports.trees, exchange.tree).serve(run);
+        if !more_wait {
+            // Before the reply: it may hold the runtime's last handle.
+            self.found = None;
+        }
+        let Answers { words, liens } = &self.answers;
+        if !ports.quick.take(exchange) {
+            self.answers.liens.clear();
+        } else if outcome.is_ok() && liens.is_empty() && words.len() <= PORT_WORDS {
+            port.answer(exchange, words);
+        } else {
+            if let Some(mut port) = ports.open(exchange.port) {
+                *port.stage = Stage::Running(exchange, Pace::Quick);
+            }
+            finish(ports, exchange, None, outcome, &mut self.answers);
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn serve_under_lock(&mut self, exchange: Exchange, packet: &AgentDispatch) {
+        self.found = None;
+        let port = exchange.port;
         if port >= self.ports.count() {
             // Some wave waits for a reply, and there is no telling which.
             let cause = corrupt(format!("{} named port {port}", self.ports.gpu));
             return self.ports.faults.report(cause);
         }
-        let exchange = Exchange { id, port, tree };
-        let Some(request) = self.accept(exchange, &packet) else {
+        let Some(request) = self.accept(exchange, packet) else {
             return;
         };
         let started = match request.handler {
@@ -85,8 +146,8 @@ impl Server {
         if let Err(cause) = started {
             self.ports.conclude(exchange, Err(cause));
         }
-        if self.args.capacity() > 16 * PORT_WORDS {
-            self.args = Vec::new();
+        if self.args.capacity() > KEPT_WORDS {
+            self.ports.intake.recycle(take(&mut self.args));
         }
     }
 
@@ -192,6 +253,12 @@ impl Server {
             {
                 call.run(&args, &mut Answers::default(), || ports.upgrade());
             }
+            if let Some(ports) = (args.capacity() > KEPT_WORDS)
+                .then(|| ports.upgrade())
+                .flatten()
+            {
+                ports.intake.recycle(args);
+            }
         })?;
         if let Some(mut tickets) = tickets {
             self.ports.conclude(exchange, Ok(&mut tickets));
@@ -232,26 +299,44 @@ impl Call {
         ports: impl FnOnce() -> Option<P>,
     ) {
         let outcome = (self.caller).serve(|| self.handler.run(args, self.lanes, answers));
-        // Before the reply: it may hold the runtime's last handle. Its captures may panic as they go.
-        let _ = catch_unwind(AssertUnwindSafe(move || drop(self.handler)));
-        let (Some(ports), liens) = (ports(), take(&mut answers.liens)) else {
-            return;
-        };
-        let is_posted = self.deferred.as_ref().is_some_and(Deferred::is_posted);
-        let outcome = outcome.and_then(|()| {
-            if liens.is_empty() || is_posted {
-                return Ok(());
-            }
-            (liens.iter()).try_for_each(|lien| lien.check(&ports.platform, ports.gpu))?;
-            ledger(&ports, self.exchange).map(|ledger| ledger.lend(liens))
-        });
-        let outcome = outcome.map(|()| &mut answers.words);
-        match self.deferred {
-            None => ports.conclude(self.exchange, outcome),
-            Some(deferred) => {
-                let fail = |cause: &_| ports.trees.fail(self.exchange.tree, cause);
-                deferred.finish(outcome.map(take), fail);
-            }
+        // Before the reply: it may hold the runtime's last handle.
+        drop(self.handler);
+        if let Some(ports) = ports() {
+            finish(&ports, self.exchange, self.deferred, outcome, answers);
         }
+    }
+}
+
+/// Records the loans among `answers`, and gives them or the failure to whoever waits.
+fn finish(
+    ports: &Ports,
+    exchange: Exchange,
+    deferred: Option<Deferred>,
+    outcome: Result<()>,
+    answers: &mut Answers,
+) {
+    let liens = take(&mut answers.liens);
+    let is_posted = deferred.as_ref().is_some_and(Deferred::is_posted);
+    let outcome = outcome.and_then(|()| {
+        if liens.is_empty() || is_posted {
+            return Ok(());
+        }
+        (liens.iter()).try_for_each(|lien| lien.check(&ports.platform, ports.gpu))?;
+        ledger(ports, exchange).map(|ledger| ledger.lend(liens))
+    });
+    let outcome = outcome.map(|()| &mut answers.words);
+    match deferred {
+        None => ports.conclude(exchange, outcome),
+        Some(deferred) => {
+            let fail = |cause: &_| ports.trees.fail(exchange.tree, cause);
+            deferred.finish(outcome.map(take), fail);
+        }
+    }
+}
+
+/// A quick call's reply takes no lock, and so may have overwritten the one that closed its port.
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.ports.close();
     }
 }

@@ -1,6 +1,8 @@
 //! Which handler answers which marker.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use aqlrt_abi::wire::{Fingerprint, MarkerId, MarkerKind};
@@ -34,6 +36,15 @@ impl Needs {
 pub(crate) struct Services {
     output: Output,
     table: Mutex<Table>,
+    /// Counts the changes to the table's functions, under its lock.
+    edition: AtomicU64,
+}
+
+/// A handler that a service thread has looked up, and keeps for as long as calls keep coming.
+pub(super) struct Found {
+    pub(super) handler: Arc<Handler>,
+    marker: MarkerId,
+    edition: u64,
 }
 
 #[derive(Default)]
@@ -49,20 +60,22 @@ impl Services {
         Self {
             output: output.unwrap_or_else(|| Arc::new(standard_output)),
             table: Mutex::default(),
+            edition: AtomicU64::new(0),
         }
     }
 
     pub(crate) fn serve(&self, function: MarkerId, handler: Handler) {
-        let replaced = lock(&self.table)
-            .functions
-            .insert(function, Arc::new(handler));
-        // After the lock, since it drops the user's closure.
-        drop(replaced);
+        let mut table = lock(&self.table);
+        let replaced = table.functions.insert(function, Arc::new(handler));
+        self.edition.fetch_add(1, Relaxed);
+        // The lock first, since the other drops the user's closure.
+        drop((table, replaced));
     }
 
     pub(crate) fn withdraw_handlers(&self) {
         let mut table = lock(&self.table);
         table.withdrawn = true;
+        self.edition.fetch_add(1, Relaxed);
         let functions = std::mem::take(&mut table.functions);
         drop((table, functions));
     }
@@ -105,6 +118,25 @@ impl Services {
         let missing = |id| !lock(&self.table).functions.contains_key(id);
         let mut functions = needs.functions.iter();
         functions.find_map(|(id, path)| missing(id).then_some(path.as_str()))
+    }
+
+    /// The handler for `marker`: the one found `earlier`, if it still is that.
+    #[inline]
+    pub(super) fn find(&self, marker: MarkerId, earlier: Option<Found>) -> Result<Found> {
+        // Relaxed: a change that happened before this call shows, and the lock guards the rest.
+        let edition = self.edition.load(Relaxed);
+        match earlier {
+            Some(found) if (found.marker, found.edition) == (marker, edition) => Ok(found),
+            stale => {
+                drop(stale);
+                let handler = self.handler(marker)?;
+                Ok(Found {
+                    handler,
+                    marker,
+                    edition,
+                })
+            }
+        }
     }
 
     pub(super) fn handler(&self, marker: MarkerId) -> Result<Arc<Handler>> {

@@ -98,10 +98,10 @@ impl Rig {
         let (many, bell) = (ProducerCount::Many, doorbell.handle());
         let ring = RingMemory::new(&**platform, gpu, PORTS, many, 0, bell).unwrap();
         let ports = Arc::new(Ports::new(platform, gpu, PORTS, &Arc::default(), &faults).unwrap());
-        let mut server = Server::new(&ports, &rt.core.services);
-        let serve = move |id, packet| server.serve(id, packet);
         // SAFETY: the ring is new, and is dropped after the thread.
         let thread = unsafe {
+            let mut server = Server::new(&ports, ring.ring(), &rt.core.services);
+            let serve = move |id, packet| server.serve(id, packet);
             let name = "fuzzed".to_owned();
             ServiceThread::start(name, ring.ring(), &doorbell, Producers::Quiet, serve, drop)
         };
@@ -194,8 +194,8 @@ fn packet(op: CallOp, marker: MarkerId, port: u32, lanes: u32, words: u64) -> Ra
         marker,
         tree: TreeId::NONE,
         port,
-        lanes,
-        words,
+        lanes: lanes as u8,
+        words: words as u32,
     };
     call.encode(Address::NULL).to_raw()
 }
@@ -266,7 +266,7 @@ fn damaged_calls_of_every_kind_are_answered_within_their_port() {
     const OPS: &[CallOp] = &[Part, Call, Results, Start, Post, Collect, GiveBack, Forget];
     let (rig, seen) = (Rig::new(), RefCell::new(HashSet::new()));
     // Which 16 bits of the packet to overwrite, and with what.
-    let damage = proptest::option::weighted(0.3, (0..24usize, any_word()));
+    let damage = proptest::option::weighted(0.3, (0..20usize, any_word()));
     let lanes = select(&[1, 1, 2, 31, 64][..]);
     let call = (select(OPS), select(FUNCTIONS), 0..PORTS, lanes);
     let calls = vec((call, vec(any_word(), 0..6), vec(damage, 2)), 1..8);

@@ -1,6 +1,6 @@
 //! Formatting with options that are known only at run time.
 
-use std::fmt::{self, Formatter};
+use std::fmt::{self, Formatter, Write};
 use std::iter::repeat_n;
 
 use aqlrt_abi::wire::print::{Align, Spec};
@@ -41,14 +41,18 @@ impl Options {
         macro_rules! with_flags {
             ($flags:literal) => {
                 match (zero, self.precision.map(usize::from)) {
-                    (false, None) => format!(concat!("{:", $flags, "}"), value),
-                    (true, None) => format!(concat!("{:", $flags, "01$}"), value, width),
-                    (false, Some(p)) => format!(concat!("{:", $flags, ".1$}"), value, p),
-                    (true, Some(p)) => format!(concat!("{:", $flags, "01$.2$}"), value, width, p),
+                    (false, None) => write!(out, concat!("{:", $flags, "}"), value),
+                    (true, None) => write!(out, concat!("{:", $flags, "01$}"), value, width),
+                    (false, Some(p)) => write!(out, concat!("{:", $flags, ".1$}"), value, p),
+                    (true, Some(p)) => {
+                        write!(out, concat!("{:", $flags, "01$.2$}"), value, width, p)
+                    }
                 }
             };
         }
-        let text = match (self.spec.sign == Some('+'), self.spec.alternate) {
+        let start = out.len();
+        // Neither a string nor a primitive's formatting can fail.
+        let _ = match (self.spec.sign == Some('+'), self.spec.alternate) {
             (false, false) => with_flags!(""),
             (false, true) => with_flags!("#"),
             (true, false) => with_flags!("+"),
@@ -60,14 +64,15 @@ impl Options {
             Padding::Text => (Align::Left, width),
             Padding::None => (Align::Left, 0),
         };
-        let gap = gap - text.chars().take(gap).count();
+        let gap = gap - out[start..].chars().take(gap).count();
         let before = match self.spec.align.unwrap_or(usual) {
             Align::Left => 0,
             Align::Center => gap / 2,
             Align::Right => gap,
         };
-        out.extend(repeat_n(self.spec.fill, before));
-        out.push_str(&text);
+        if before > 0 {
+            out.insert_str(start, &String::from_iter(repeat_n(self.spec.fill, before)));
+        }
         out.extend(repeat_n(self.spec.fill, gap - before));
     }
 }

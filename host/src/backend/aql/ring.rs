@@ -38,7 +38,7 @@ impl HostRing {
         }
     }
 
-    fn slot(&self, id: PacketId) -> *mut RawPacket {
+    pub(crate) fn slot(&self, id: PacketId) -> *mut RawPacket {
         self.slots.wrapping_add(id.slot(self.size) as usize)
     }
 }
