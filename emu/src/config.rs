@@ -108,24 +108,3 @@ impl Default for Config {
         }
     }
 }
-
-/// What the GPUs of a machine have done so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Counters {
-    /// Packets completed.
-    pub packets: u64,
-    /// Waves started.
-    pub waves: u64,
-    /// Instructions run, counted once per wave.
-    pub instructions: u64,
-    /// Read-modify-writes that left their GPU, for the host's memory or a peer's, counted per lane.
-    pub system_atomics: u64,
-    /// Requests that kernels sent to host memory: one for each atomic, and one for each 64-byte line
-    /// in a load or store, shared by neighbouring lanes.
-    pub host_transactions: u64,
-    /// Interrupts raised by kernels and by packet processors.
-    pub interrupts: u64,
-    /// Times that the machine's thread slept, because all its work was waiting or there was none.
-    pub naps: u64,
-}

@@ -12,6 +12,7 @@
 
 mod alu;
 mod config;
+mod counters;
 mod error;
 mod exec;
 mod fault;
@@ -24,7 +25,8 @@ mod random;
 mod scheduler;
 mod wave;
 
-pub use config::{Config, Counters, EventId, GpuId, GpuSet, InterruptHandler, SlotRelease};
+pub use config::{Config, EventId, GpuId, GpuSet, InterruptHandler, SlotRelease};
+pub use counters::{Counters, Effort};
 pub use error::Error;
 pub use fault::{Access, Cause, Fault, Nearest, Operation, Site};
 pub use loader::{Image, Symbol};

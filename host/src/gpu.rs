@@ -38,6 +38,13 @@ impl Gpu {
         &self.facts().name
     }
 
+    /// On the emulator, what all the runtime's GPUs have done so far. For aqlrt's own benchmarks.
+    #[doc(hidden)]
+    #[cfg(feature = "emu")]
+    pub fn emulated_counters(&self) -> Option<aqlrt_emu::Counters> {
+        self.core.platform.counters()
+    }
+
     /// A new queue. Its launches run in order, and alongside those of other queues. While 16 dropped
     /// queues of the GPU are still busy, it starts behind the launches of one of them.
     ///

@@ -113,8 +113,9 @@ impl Runtime {
 
     /// How many atomics have left their GPU so far, on the emulator. For aqlrt's own tests.
     #[doc(hidden)]
+    #[cfg(feature = "emu")]
     pub fn emulated_bus_atomics(&self) -> Option<u64> {
-        self.core.platform.bus_atomics()
+        Some(self.core.platform.counters()?.total.system_atomics)
     }
 
     /// Its GPUs, in order. There is at least one.

@@ -1,4 +1,5 @@
-//! Decoded code, in blocks that end at the first instruction that may leave them.
+//! Decoded code, in blocks that end at the first instruction that may leave them, or that
+//! looks at memory as a waiting wave does.
 
 use std::collections::HashMap;
 
@@ -20,6 +21,7 @@ pub(super) struct Block {
     pub(super) insts: Box<[Inst]>,
     /// How many instructions it stands for.
     pub(super) length: u32,
+    pub(super) ends_in_look: bool,
 }
 
 pub(crate) struct CodeCache {
@@ -96,12 +98,14 @@ impl Block {
             insts.extend((!previous.does_nothing()).then_some(previous));
             length += 1;
         }
+        let ends_in_look = last.looks();
         insts.push(last);
         Ok(Self {
             start,
             target,
             insts: insts.into(),
             length,
+            ends_in_look,
         })
     }
 }

@@ -41,8 +41,13 @@ impl Inst {
         match &self.op {
             Op::Alu(alu) => alu.jumps(),
             Op::Control(control) => control.ends_block(),
-            _ => false,
+            _ => self.looks(),
         }
+    }
+
+    /// Whether it reads past the caches.
+    pub(super) fn looks(&self) -> bool {
+        matches!(&self.op, Op::Flat(flat) if flat.watches)
     }
 
     pub(super) fn does_nothing(&self) -> bool {

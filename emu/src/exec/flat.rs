@@ -38,7 +38,7 @@ pub(super) struct Flat {
     base: Option<u8>,
     offset: i16,
     /// Whether it reads past the caches.
-    watches: bool,
+    pub(super) watches: bool,
     hint: Hint,
 }
 

@@ -13,6 +13,7 @@ mod flat;
 mod graphics;
 mod lds;
 mod permute;
+mod polling;
 mod scalar_load;
 mod scratch;
 #[cfg(test)]
@@ -21,6 +22,7 @@ mod transfer;
 
 pub(crate) use cache::CodeCache;
 pub(crate) use lds::Lds;
+pub(crate) use polling::Polling;
 pub(crate) use scratch::Scratch;
 
 use crate::machine::Clock;
@@ -53,6 +55,7 @@ pub(crate) struct Context<'a> {
     pub(crate) lds: &'a mut Lds,
     /// One for each bank.
     pub(crate) scratch: &'a mut [Scratch; 2],
+    pub(crate) polling: &'a mut Polling,
     pub(crate) clock: Clock,
     pub(crate) interrupts: &'a mut Vec<EventId>,
 }
@@ -106,7 +109,8 @@ pub(crate) fn run(
     budget: u32,
 ) -> Result<Stop, Box<Trip>> {
     code.refresh(context.bus.memory);
-    let mut spent = 0;
+    context.polling.start_turn(context.bus.traffic);
+    let (mut spent, mut counted) = (0, 0);
     let stop = 'turn: loop {
         let block = code.block(wave.pc, target, &mut context.bus)?;
         spent += block.length;
@@ -119,11 +123,17 @@ pub(crate) fn run(
                 break 'turn stop;
             }
         }
+        if block.ends_in_look {
+            context.bus.traffic.counters.total.instructions += u64::from(spent - counted);
+            counted = spent;
+            context.polling.look(wave.pc, context.bus.traffic);
+        }
         if spent >= budget {
             break Stop::Preempted;
         }
     };
-    context.bus.traffic.counters.instructions += u64::from(spent);
+    context.bus.traffic.counters.total.instructions += u64::from(spent - counted);
+    (context.polling).end_turn(stop == Stop::Sleep, context.bus.traffic);
     Ok(stop)
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use super::{Addresses, Attributes, Grain, Home, Lanes, Memory, Region, Selection, Span};
+use crate::wave::ROW_LANES;
 use crate::{Access, Cause, Counters, GpuId, Operation};
 
 const LINE_BYTES: u64 = 64;
@@ -101,7 +102,7 @@ impl<'m> Bus<'m> {
     pub(crate) fn reach(&mut self, access: Access, hint: &Hint) -> Result<Span<'m>, Cause> {
         let region = self.admit(access, hint)?;
         if region.attributes.home == Home::Host && access.operation != Operation::Fetch {
-            self.traffic.counters.host_transactions += lines(access.address, access.bytes);
+            self.count_host_lines(access, lines(access.address, access.bytes));
         }
         // SAFETY: `admit` saw that the access lies inside the region.
         Ok(unsafe { region.span(access.address - region.start, access.bytes.into()) })
@@ -128,10 +129,21 @@ impl<'m> Bus<'m> {
         if access.operation == Operation::Atomic {
             self.admit_atomics(access, region, cells.lanes(), crosses_links)?;
         } else if region.attributes.home == Home::Host {
-            self.traffic.counters.host_transactions +=
-                scattered_lines(addresses, cells.lanes(), access.bytes);
+            self.count_host_lines(
+                access,
+                scattered_lines(addresses, cells.lanes(), access.bytes),
+            );
         }
         Ok(cells)
+    }
+
+    #[inline(always)]
+    fn count_host_lines(&mut self, access: Access, lines: u64) {
+        let total = &mut self.traffic.counters.total;
+        total.host_transactions += lines;
+        if access.operation == Operation::Load {
+            total.host_loads += lines;
+        }
     }
 
     fn admit_atomics(
@@ -153,9 +165,9 @@ impl<'m> Bus<'m> {
             return Err(Cause::RemoteAtomic(access));
         }
         let count = u64::from(lanes.0.count_ones());
-        self.traffic.counters.system_atomics += count;
+        self.traffic.counters.total.system_atomics += count;
         if home == Home::Host {
-            self.traffic.counters.host_transactions += count;
+            self.traffic.counters.total.host_transactions += count;
         }
         Ok(())
     }
@@ -174,12 +186,19 @@ fn lines(address: u64, bytes: u32) -> u64 {
     (address % LINE_BYTES + u64::from(bytes)).div_ceil(LINE_BYTES)
 }
 
-/// The same for many lanes, each of which shares a line with the one before if it can.
+/// How many lines some lanes touch between them, in whatever order.
 fn scattered_lines(addresses: &Addresses, lanes: Lanes, bytes: u32) -> u64 {
-    let (mut count, mut last) = (0, None);
-    for address in lanes.map(|lane| addresses[lane]) {
-        count += lines(address, bytes) - u64::from(last == Some(address / LINE_BYTES));
-        last = Some((address + u64::from(bytes) - 1) / LINE_BYTES);
+    let (mut sorted, mut len) = ([0; ROW_LANES], 0);
+    for lane in lanes {
+        sorted[len] = addresses[lane];
+        len += 1;
+    }
+    sorted[..len].sort_unstable();
+    let (mut count, mut next_line) = (0, 0);
+    for address in &sorted[..len] {
+        let end = (address + u64::from(bytes)).div_ceil(LINE_BYTES);
+        count += end - next_line.max(address / LINE_BYTES);
+        next_line = end;
     }
     count
 }

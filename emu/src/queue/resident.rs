@@ -1,6 +1,6 @@
 //! A wave between its turns, and whether it is working or waiting.
 
-use crate::exec::{self, Context, Lds, Scratch, Stop, Target, Trip};
+use crate::exec::{self, Context, Lds, Polling, Scratch, Stop, Target, Trip};
 use crate::memory::{Bus, Memory, Trace};
 use crate::scheduler::{Activity, Engine};
 use crate::wave::{Row, Wave, WaveSize};
@@ -47,6 +47,7 @@ pub(super) struct Resident {
     pub(super) place: u32,
     pub(super) state: State,
     quiet: Quiet,
+    polling: Polling,
     /// One for each bank.
     scratch: [Scratch; 2],
 }
@@ -106,6 +107,7 @@ impl Resident {
             },
             lds: around.lds,
             scratch: &mut self.scratch,
+            polling: &mut self.polling,
             clock: engine.clock,
             interrupts: &mut engine.interrupts,
         };
@@ -167,11 +169,13 @@ impl RegisterPool {
                 place,
                 state: State::default(),
                 quiet: Quiet::default(),
+                polling: Polling::default(),
                 scratch: Default::default(),
             })
         });
         (resident.place, resident.state, resident.quiet) =
             (place, State::Running, Quiet::default());
+        resident.polling = Polling::default();
         for scratch in &mut resident.scratch {
             scratch.reset(scratch_bytes);
         }

@@ -139,7 +139,7 @@ fn links_carry_only_some_atomics() {
         &[own.address() + 4],
         &["misaligned atomic of 8 bytes"],
     );
-    assert_eq!(case.0.machine.counters().system_atomics, 1);
+    assert_eq!(case.0.machine.counters().total.system_atomics, 1);
 
     let case = Case::with(Config {
         without_host_atomics: GpuSet::only(GPU),

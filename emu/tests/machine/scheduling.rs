@@ -100,7 +100,9 @@ fn a_wave_whose_registers_change_is_not_taken_for_waiting() {
     ring.submit(launch.packet);
     wait_until(|| rig.machine.counters().waves > 0);
     let before = rig.machine.counters();
-    wait_until(|| rig.machine.counters().instructions > before.instructions + 1_000_000);
+    wait_until(|| {
+        rig.machine.counters().total.instructions > before.total.instructions + 1_000_000
+    });
     assert_eq!(rig.machine.counters().naps, before.naps);
     rig.store(gate.word(0), 1);
     ring.wait(&launch.done).unwrap();

@@ -66,8 +66,9 @@ pub(crate) trait Platform: Send + Sync {
     /// Says that the host wrote to memory that a kernel polls. Hardware needs no telling.
     fn nudge(&self) {}
 
-    /// How many atomics have left their GPU so far, if it counts them.
-    fn bus_atomics(&self) -> Option<u64> {
+    /// What its GPUs have done so far, if they are emulated.
+    #[cfg(feature = "emu")]
+    fn counters(&self) -> Option<aqlrt_emu::Counters> {
         None
     }
 

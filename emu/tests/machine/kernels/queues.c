@@ -53,3 +53,11 @@ KERNEL constant(u64 *out) {
   __asm__ volatile("s_mov_b32 %0, 0x12345678" : "=s"(value));
   *out = value;
 }
+
+// Sleeps between atomics, but waits for nothing.
+KERNEL tick(u64 *count, u64 until) {
+  while (__atomic_fetch_add(count, 1, __ATOMIC_RELAXED) < until) __builtin_amdgcn_s_sleep(1);
+}
+
+// Neighbouring lanes store to different lines, of which there are four.
+KERNEL interleave(u64 *out) { out[LOCAL_ID % 4 * 8 + LOCAL_ID / 4] = 1; }

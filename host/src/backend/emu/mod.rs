@@ -173,8 +173,8 @@ impl Platform for Emulator {
         self.machine.wake();
     }
 
-    fn bus_atomics(&self) -> Option<u64> {
-        Some(self.machine.counters().system_atomics)
+    fn counters(&self) -> Option<emu::Counters> {
+        Some(self.machine.counters())
     }
 
     fn aql(self: Arc<Self>) -> Option<Arc<dyn Aql>> {
