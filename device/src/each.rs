@@ -2,6 +2,7 @@
 
 use core::marker::PhantomData;
 
+use crate::arch::Axis;
 use crate::ids;
 
 /// A mutable slice of which each work-item may take one element.
@@ -38,13 +39,12 @@ impl<'t, T> Each<'t, T> {
     /// The index of this work-item's element, which may be past the end.
     #[inline(always)]
     pub fn index(&self) -> usize {
-        let (id, size) = (ids::global_id(), ids::grid_size());
         // A launch has fewer than 2^63 work-items, so nothing wraps.
-        let row = (id.z as usize)
-            .wrapping_mul(size.y as usize)
-            .wrapping_add(id.y as usize);
-        row.wrapping_mul(size.x as usize)
-            .wrapping_add(id.x as usize)
+        let within = |outer: usize, axis| {
+            let start = outer.wrapping_mul(ids::items_along(axis) as usize);
+            start.wrapping_add(ids::id_along(axis) as usize)
+        };
+        within(within(ids::id_along(Axis::Z) as usize, Axis::Y), Axis::X)
     }
 
     /// This work-item's element; `None` if the grid is larger than the slice and it has none.

@@ -50,10 +50,13 @@ pub fn workgroup_id() -> Dim3 {
 /// This work-item's place in the grid.
 #[inline(always)]
 pub fn global_id() -> Dim3 {
-    Dim3::from_fn(|axis| {
-        let (group, size) = (arch::workgroup_id(axis), arch::tiling(axis).group_size);
-        work_items(group, size, arch::workitem_id(axis))
-    })
+    Dim3::from_fn(id_along)
+}
+
+#[inline(always)]
+pub(crate) fn id_along(axis: Axis) -> u32 {
+    let (group, size) = (arch::workgroup_id(axis), arch::tiling(axis).group_size);
+    work_items(group, size, arch::workitem_id(axis))
 }
 
 /// The size of this workgroup, which in a partial one is less than [`full_workgroup_size`].
@@ -90,10 +93,13 @@ pub fn workgroup_count() -> Dim3 {
 /// The size of the grid, in work-items.
 #[inline(always)]
 pub fn grid_size() -> Dim3 {
-    Dim3::from_fn(|axis| {
-        let tiling = arch::tiling(axis);
-        work_items(tiling.full_groups, tiling.group_size, tiling.remainder)
-    })
+    Dim3::from_fn(items_along)
+}
+
+#[inline(always)]
+pub(crate) fn items_along(axis: Axis) -> u32 {
+    let tiling = arch::tiling(axis);
+    work_items(tiling.full_groups, tiling.group_size, tiling.remainder)
 }
 
 /// An axis holds at most `u32::MAX` work-items, so this never wraps. Saying that it may keeps the

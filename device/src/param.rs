@@ -137,7 +137,11 @@ macro_rules! slices {
             #[inline(always)]
             unsafe fn raise(start: *mut $element, len: usize) -> Self {
                 // SAFETY: the launcher gave up this slice, or shared it, for the tree's life.
-                unsafe { $raise(start, len) }
+                // No slice starts at null; untold, LLVM tests for that wherever it makes an `Option`.
+                unsafe {
+                    core::hint::assert_unchecked(!start.is_null());
+                    $raise(start, len)
+                }
             }
         }
     )*};

@@ -134,15 +134,13 @@ pub unsafe fn enqueue(
     bell: impl FnOnce(PacketId),
 ) -> PacketId {
     let count = u64::from(team.count());
-    let first = team.lead(|| {
-        // Relaxed: the index only hands out ids, and `has_room` acquires the slots.
-        let first = ring.write_index().add(count, Relaxed);
-        while !has_room(ring, first + count) {
-            team.pause();
-        }
-        first
-    });
-    // SAFETY: the leader reserved the run and saw the consumer leave it.
+    // Relaxed: the index only hands out ids, and `has_room` acquires the slots.
+    let first = team.lead(|| ring.write_index().add(count, Relaxed));
+    // All lanes look: it is still one load, and a loop that they leave together is shorter.
+    while !has_room(ring, first + count) {
+        team.pause();
+    }
+    // SAFETY: the leader reserved the run, and this lane saw the consumer leave it.
     unsafe { publish_run(ring, team, first, packet, bell) }
 }
 

@@ -33,6 +33,24 @@ define hidden i32 @aqlrt_is_on_stack(ptr %at) #0 {
   ret i32 %wide
 }
 
+define hidden ptr @aqlrt_global(i64 %address) #0 {
+  %global = inttoptr i64 %address to ptr addrspace(1)
+  %generic = addrspacecast ptr addrspace(1) %global to ptr
+  ret ptr %generic
+}
+
+define hidden i32 @aqlrt_opaque_zero() #0 {
+  %zero = call i32 asm "", "=v,0"(i32 0) memory(none) nounwind nocallback willreturn
+  ret i32 %zero
+}
+
+define hidden i32 @aqlrt_implicit_word(i64 %offset) #0 {
+  %block = call align 8 dereferenceable(256) ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+  %at = getelementptr inbounds i8, ptr addrspace(4) %block, i64 %offset
+  %word = load i32, ptr addrspace(4) %at, align 4, !invariant.load !1, !noundef !1
+  ret i32 %word
+}
+
 define hidden i64 @aqlrt_steady_counter() #0 {
   %ticks = call i64 @llvm.readsteadycounter()
   ret i64 %ticks
@@ -45,6 +63,7 @@ define hidden void @aqlrt_send_interrupt(i32 %payload) #0 {
 
 attributes #0 = { alwaysinline convergent nounwind }
 !0 = !{i32 5, i32 6}
+!1 = !{}
 "#;
 
 /// The shim as LLVM IR text, for the compiler whose AMDGPU data layout is `data_layout`.

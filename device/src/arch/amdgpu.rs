@@ -1,6 +1,7 @@
 //! AMD GPUs from gfx9 on. The `aqlrt_*` functions are the shim that `aqlrt-build` links in.
 
 use core::arch::amdgpu as gcn;
+use core::mem::offset_of;
 use core::sync::atomic::Ordering;
 
 use aqlrt_abi::{ImplicitArgs, KernelDispatch};
@@ -9,6 +10,9 @@ use super::{Axis, Pause, Scope, Tiling};
 
 unsafe extern "C" {
     safe fn aqlrt_implicit_args() -> *const u8;
+    fn aqlrt_implicit_word(offset: usize) -> u32;
+    safe fn aqlrt_global(address: u64) -> *mut u8;
+    safe fn aqlrt_opaque_zero() -> u32;
     safe fn aqlrt_dispatch_packet() -> *const u8;
     safe fn aqlrt_queue() -> *const u8;
     safe fn aqlrt_dynamic_lds() -> *mut u8;
@@ -189,13 +193,29 @@ pub(crate) fn workgroup_id(axis: Axis) -> u32 {
 /// Reads the implicit arguments, which are cached. The dispatch packet is not.
 #[inline(always)]
 pub(crate) fn tiling(axis: Axis) -> Tiling {
-    // SAFETY: the launcher filled the block, and nothing writes it while the kernel runs.
-    let args = unsafe { &*implicit_args().cast::<ImplicitArgs>() };
+    // SAFETY: the launcher filled the block, and these offsets lie inside it.
+    let word = |offset: usize| unsafe { aqlrt_implicit_word(offset & !3) };
+    // Only whole words can come by scalar loads, which are quicker and take no vector registers.
+    let half = |offset: usize| word(offset) >> (offset % 4 * 8) & 0xffff;
     Tiling {
-        full_groups: args.block_count[axis as usize],
-        group_size: args.group_size[axis as usize].into(),
-        remainder: args.remainder[axis as usize].into(),
+        full_groups: word(offset_of!(ImplicitArgs, block_count) + 4 * axis as usize),
+        group_size: half(offset_of!(ImplicitArgs, group_size) + 2 * axis as usize),
+        remainder: half(offset_of!(ImplicitArgs, remainder) + 2 * axis as usize),
     }
+}
+
+/// A pointer to `address`, which is in neither LDS nor scratch. Saying so lets the compiler use
+/// scalar loads and scalar base addresses.
+#[inline(always)]
+pub(crate) fn global<T>(address: u64) -> *mut T {
+    aqlrt_global(address).cast()
+}
+
+/// `at`, in a form that might differ between lanes. Otherwise LLVM wraps an atomic add in code that
+/// combines a wave's lanes, which is wasted where one lane already acts for them all.
+#[inline(always)]
+pub(crate) fn per_lane<T>(at: *mut T) -> *mut T {
+    at.wrapping_byte_add(aqlrt_opaque_zero() as usize)
 }
 
 /// Calling this adds the block to the kernel's argument segment.

@@ -1,5 +1,7 @@
 //! Groups of lanes that act together.
 
+use core::num::NonZero;
+
 use super::backend;
 
 /// Some lanes of one wave, this one among them.
@@ -52,13 +54,13 @@ impl Lanes {
     /// The leader's `value`.
     #[inline(always)]
     pub(crate) fn first_u32(self, value: u32) -> u32 {
-        self.read_u32(value, self.mask.trailing_zeros())
+        self.read_u32(value, lowest(self.mask))
     }
 
     /// The leader's `value`.
     #[inline(always)]
     pub(crate) fn first_u64(self, value: u64) -> u64 {
-        self.read_u64(value, self.mask.trailing_zeros())
+        self.read_u64(value, lowest(self.mask))
     }
 
     /// The `value` of `lane`, which is one of the group and the same for all of it.
@@ -95,15 +97,58 @@ impl Lanes {
     #[inline(always)]
     pub(crate) fn for_each_distinct(self, key: u64, mut work: impl FnMut(Self, u64)) {
         let mut waiting = self.mask;
-        while waiting != 0 {
-            let turn = self.read_u64(key, waiting.trailing_zeros());
-            let mask = self.ballot(key == turn);
+        loop {
+            let turn = self.read_u64(key, lowest(waiting));
+            // If the compiler knows that all have one key, this is 0 and the loop folds away.
+            let others = self.ballot(key != turn);
             // Testing the mask, not the key, stops the compiler from putting each lane's own `key`
             // in place of `turn`, which it knows to be the same across the wave.
-            if mask >> backend::lane_id() & 1 != 0 {
+            if others >> backend::lane_id() & 1 == 0 {
+                let mask = self.mask & !others;
                 work(Self { mask }, turn);
             }
-            waiting &= !mask;
+            waiting &= others;
+            if waiting == 0 {
+                return;
+            }
+        }
+    }
+
+    /// Runs `work` for the lowest `most` lanes, then for the next, and so on. `most` is not 0, and
+    /// is the same for the whole group. As above, all lanes stay in the loop to its end.
+    #[inline(always)]
+    pub(crate) fn for_each_chunk(self, most: u32, mut work: impl FnMut(Chunk)) {
+        let (mut rank, mut left) = (self.rank(), self.count());
+        loop {
+            let count = left.min(most);
+            if let Some(lanes) = self.filter(rank < count) {
+                work(Chunk { lanes, rank, count });
+            }
+            // The ranks of lanes that have had their turn wrap, and stay out of range.
+            (rank, left) = (rank.wrapping_sub(count), left.wrapping_sub(count));
+            if left == 0 {
+                return;
+            }
+        }
+    }
+}
+
+/// A group that need not work out its rank and count from its mask.
+#[derive(Clone, Copy)]
+pub(crate) struct Chunk {
+    pub(crate) lanes: Lanes,
+    pub(crate) rank: u32,
+    pub(crate) count: u32,
+}
+
+/// The lowest lane of a mask that has one.
+#[inline(always)]
+fn lowest(mask: u64) -> u32 {
+    // SAFETY: a group holds the lane that asks, and `for_each_distinct` tests what it has left.
+    unsafe {
+        match backend::wave_size() {
+            32 => NonZero::new_unchecked(mask as u32).trailing_zeros(),
+            _ => NonZero::new_unchecked(mask).trailing_zeros(),
         }
     }
 }

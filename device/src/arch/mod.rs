@@ -22,10 +22,26 @@ mod backend;
 mod lanes;
 
 pub(crate) use backend::*;
-pub(crate) use lanes::Lanes;
+pub(crate) use lanes::{Chunk, Lanes};
 
 /// Whether a kernel can wake a host thread.
 pub(crate) const CAN_INTERRUPT: bool = cfg!(target_arch = "amdgpu");
+
+/// Only AMD's compiler gains from these hints.
+#[cfg(not(target_arch = "amdgpu"))]
+mod no_hints {
+    #[inline(always)]
+    pub(crate) fn global<T>(address: u64) -> *mut T {
+        address as *mut T
+    }
+
+    #[inline(always)]
+    pub(crate) fn per_lane<T>(at: *mut T) -> *mut T {
+        at
+    }
+}
+#[cfg(not(target_arch = "amdgpu"))]
+pub(crate) use no_hints::*;
 
 /// Which lanes an atomic or a fence synchronises with. The values are the shim's codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use aqlrt_abi::{
     SignalKind,
 };
 
-use crate::arch::{self, Lanes, Pause, Scope};
+use crate::arch::{self, Chunk, Lanes, Pause, Scope};
 
 /// An atomic word, and the scope of every access to it.
 #[derive(Clone, Copy)]
@@ -22,11 +22,11 @@ pub(crate) struct ScopedWord<T> {
 
 impl<T> ScopedWord<T> {
     /// # Safety
-    /// `at` keeps the contract of [`arch`]'s atomics whenever the result is used.
+    /// `at` is not in LDS, and keeps the contract of [`arch`]'s atomics whenever the result is used.
     #[inline(always)]
     pub(crate) unsafe fn new(at: Address, scope: Scope) -> Self {
         Self {
-            at: at.0 as *mut T,
+            at: arch::global(at.0),
             scope,
         }
     }
@@ -37,8 +37,10 @@ impl<T> ScopedWord<T> {
     /// As for [`Self::new`].
     #[inline(always)]
     unsafe fn field(base: u64, offset: usize) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe { Self::new(Address(base).offset(offset as u64), Scope::System) }
+        Self {
+            at: arch::global::<T>(base).wrapping_byte_add(offset),
+            scope: Scope::System,
+        }
     }
 }
 
@@ -63,7 +65,7 @@ macro_rules! word {
             #[inline(always)]
             fn add(&self, value: $int, order: Ordering) -> $int {
                 // SAFETY: `new`'s caller vouched for the address.
-                unsafe { arch::$add(self.at, value, order, self.scope) }
+                unsafe { arch::$add(arch::per_lane(self.at), value, order, self.scope) }
             }
             #[inline(always)]
             fn cas(&self, expected: $int, new: $int, order: Ordering) -> $int {
@@ -97,6 +99,29 @@ impl Team for Lanes {
     #[inline(always)]
     fn pause(self) {
         arch::sleep(Pause::Short);
+    }
+}
+
+impl Team for Chunk {
+    #[inline(always)]
+    fn count(self) -> u32 {
+        self.count
+    }
+    #[inline(always)]
+    fn rank(self) -> u32 {
+        self.rank
+    }
+    #[inline(always)]
+    fn share(self, value: u64) -> u64 {
+        self.lanes.share(value)
+    }
+    #[inline(always)]
+    fn sync(self) {
+        self.lanes.sync();
+    }
+    #[inline(always)]
+    fn pause(self) {
+        self.lanes.pause();
     }
 }
 
@@ -156,7 +181,7 @@ impl RingMemory {
 
     #[inline(always)]
     fn slot(&self, id: PacketId) -> *mut Slot {
-        (self.slots.0 as *mut Slot).wrapping_add(id.slot(self.size) as usize)
+        arch::global::<Slot>(self.slots.0).wrapping_add(id.slot(self.size) as usize)
     }
 }
 
@@ -167,7 +192,7 @@ impl RingMemory {
 #[inline(always)]
 pub(super) unsafe fn describe(queue: QueueHandle) -> HsaQueue {
     // SAFETY: the caller's promise.
-    unsafe { (*(queue.0 as *const AmdQueue)).hsa_queue }
+    unsafe { (*arch::global::<AmdQueue>(queue.0)).hsa_queue }
 }
 
 impl Ring for RingMemory {
@@ -186,7 +211,9 @@ impl Ring for RingMemory {
     #[inline(always)]
     fn first_word(&self, id: PacketId) -> impl Word<u32> {
         // SAFETY: the slot lies in the ring, and every agent treats this word as a 32-bit atomic.
-        unsafe { ScopedWord::<u32>::field(self.slot(id) as u64, offset_of!(Slot, first_word)) }
+        let at = unsafe { &raw mut (*self.slot(id)).first_word };
+        let scope = Scope::System;
+        ScopedWord { at, scope }
     }
     #[inline(always)]
     unsafe fn write_body(&self, id: PacketId, packet: &RawPacket) {
@@ -206,6 +233,7 @@ impl Ring for RingMemory {
 pub(crate) struct SignalMemory {
     handle: SignalHandle,
     write_releases: bool,
+    is_shared: bool,
 }
 
 impl SignalMemory {
@@ -218,7 +246,20 @@ impl SignalMemory {
         Self {
             handle,
             write_releases: !matches!(order, Relaxed | Acquire),
+            is_shared: false,
         }
+    }
+
+    /// Says that all the lanes that write together write this one signal.
+    #[inline(always)]
+    pub(crate) fn shared_by_lanes(self) -> Self {
+        let is_shared = true;
+        Self { is_shared, ..self }
+    }
+
+    #[inline(always)]
+    fn signal(&self) -> *mut AmdSignal {
+        arch::global(self.handle.0)
     }
 
     #[inline(always)]
@@ -232,7 +273,7 @@ impl Signal for SignalMemory {
     #[inline(always)]
     fn kind(&self) -> SignalKind {
         // SAFETY: the signal is live, and its kind never changes.
-        unsafe { (*(self.handle.0 as *const AmdSignal)).kind }
+        unsafe { (*self.signal()).kind }
     }
     #[inline(always)]
     fn value(&self) -> impl Word<u64> {
@@ -241,30 +282,42 @@ impl Signal for SignalMemory {
     #[inline(always)]
     fn hardware_doorbell(&self) -> impl Word<u64> {
         // SAFETY: in a doorbell signal this field never changes, and holds the doorbell's address.
-        unsafe { ScopedWord::<u64>::field((*(self.handle.0 as *const AmdSignal)).value as u64, 0) }
+        unsafe { ScopedWord::<u64>::field((*self.signal()).value as u64, 0) }
     }
     #[inline(always)]
     fn event(&self) -> Option<impl Event> {
         if !arch::CAN_INTERRUPT {
             return None;
         }
-        let mailbox = self
-            .field::<u64>(offset_of!(AmdSignal, event_mailbox_ptr))
-            .load(Relaxed);
-        let id = self
-            .field::<u32>(offset_of!(AmdSignal, event_id))
-            .load(Relaxed);
         // The write may end the signal's life, so it must not overtake these loads.
-        if !self.write_releases {
+        let (mailbox, id) = if self.write_releases {
+            // SAFETY: the signal is live, and these never change. Plain loads merge into one.
+            unsafe {
+                (
+                    (*self.signal()).event_mailbox_ptr.0,
+                    (*self.signal()).event_id,
+                )
+            }
+        } else {
+            let mailbox = self.field::<u64>(offset_of!(AmdSignal, event_mailbox_ptr));
+            let id = self.field::<u32>(offset_of!(AmdSignal, event_id));
+            let loaded = (mailbox.load(Relaxed), id.load(Relaxed));
             arch::fence(Acquire, Scope::Agent);
-        }
-        (mailbox != 0).then_some(DriverEvent { mailbox, id })
+            loaded
+        };
+        (mailbox != 0).then_some(DriverEvent {
+            mailbox,
+            id,
+            is_shared: self.is_shared,
+        })
     }
 }
 
 struct DriverEvent {
     mailbox: u64,
     id: u32,
+    /// Whether all active lanes hold this event.
+    is_shared: bool,
 }
 
 impl Event for DriverEvent {
@@ -284,6 +337,9 @@ impl Event for DriverEvent {
     /// A message carries one event for the whole wave, and its lanes may hold several.
     #[inline(always)]
     fn send_interrupt(&self) {
+        if self.is_shared {
+            return arch::send_interrupt(self.id);
+        }
         Lanes::active().for_each_distinct(self.id.into(), |_, id| arch::send_interrupt(id as u32));
     }
 }

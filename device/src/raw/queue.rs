@@ -11,13 +11,12 @@
 use core::fmt;
 use core::sync::atomic::Ordering::{self, Release};
 
-use aqlrt_abi::protocol::Word;
 use aqlrt_abi::protocol::ring::{self, Ring};
+use aqlrt_abi::protocol::{self, Word};
 use aqlrt_abi::{Packet, PacketId, QueueHandle, SignalHandle};
 
-use super::memory::{RingMemory, describe};
-use super::signal;
-use crate::arch::Lanes;
+use super::memory::{RingMemory, SignalMemory, describe};
+use crate::arch::{Chunk, Lanes};
 
 /// The ring had no room, and nothing was claimed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +77,7 @@ pub unsafe fn try_enqueue(queue: QueueHandle, packet: &impl Packet) -> Result<Pa
 
 /// Lanes that reserve together, and the queue that they write to.
 struct Run {
-    lanes: Lanes,
+    lanes: Chunk,
     ring: RingMemory,
     doorbell: SignalHandle,
 }
@@ -91,7 +90,8 @@ impl Run {
     #[inline(always)]
     unsafe fn bell(&self, last: PacketId) {
         // SAFETY: a queue's doorbell lives as long as the queue.
-        unsafe { signal::store(self.doorbell, last.0 as i64, Release) };
+        let doorbell = unsafe { SignalMemory::new(self.doorbell, Release) };
+        protocol::signal::store(&doorbell.shared_by_lanes(), last.0 as i64, Release);
     }
 }
 
@@ -106,8 +106,7 @@ unsafe fn for_each_run(queue: QueueHandle, mut work: impl FnMut(&Run)) {
         let queue = QueueHandle(queue);
         // SAFETY: the caller's promise.
         let (ring, doorbell) = unsafe { (RingMemory::of_queue(queue), doorbell(queue)) };
-        let ringful = lanes.rank().wrapping_shr(ring.size().trailing_zeros());
-        lanes.for_each_distinct(ringful.into(), |lanes, _| {
+        lanes.for_each_chunk(ring.size(), |lanes| {
             work(&Run {
                 lanes,
                 ring,
@@ -127,7 +126,7 @@ pub unsafe fn size(queue: QueueHandle) -> u32 {
     unsafe { describe(queue) }.size
 }
 
-/// The queue's doorbell, which is rung with [`signal::store`].
+/// The queue's doorbell, which is rung with [`signal::store`](super::signal::store).
 ///
 /// # Safety
 /// The [module's contract](self#the-contract) holds.
