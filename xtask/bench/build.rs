@@ -2,5 +2,6 @@
 
 fn main() {
     let ptx = cfg!(feature = "cuda").then_some("sm_70");
-    aqlrt_build::Kernels::new().targets(ptx).build();
+    let targets = ["gfx942"].into_iter().chain(ptx);
+    aqlrt_build::Kernels::new().targets(targets).build();
 }

@@ -29,6 +29,20 @@ const BENCHMARKS: &[Benchmark] = &[
         minutes: 3,
     },
     Benchmark {
+        name: "codegen",
+        program: Program::Shared,
+        needs: &[Need::Llvm],
+        part_needs: &[],
+        minutes: 4,
+    },
+    Benchmark {
+        name: "counters",
+        program: Program::Shared,
+        needs: &[Need::Llvm],
+        part_needs: &[],
+        minutes: 1,
+    },
+    Benchmark {
         name: "emulator",
         program: Program::CargoBench("--package aqlrt-emu --bench speed"),
         needs: &[Need::Llvm],

@@ -2,6 +2,10 @@
 
 mod billion;
 mod calls;
+mod codegen;
+mod counters;
+mod emulated;
+mod llvm;
 mod report;
 
 use std::process::ExitCode;
@@ -11,7 +15,12 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// A benchmark's name, and what runs it with the arguments after the name.
 type Benchmark = (&'static str, fn(&[String]) -> Result);
 
-const BENCHMARKS: &[Benchmark] = &[("billion", billion::run), ("calls", calls::run)];
+const BENCHMARKS: &[Benchmark] = &[
+    ("billion", billion::run),
+    ("calls", calls::run),
+    ("codegen", codegen::run),
+    ("counters", counters::run),
+];
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();

@@ -5,3 +5,4 @@
 
 pub mod billion;
 pub mod calls;
+pub mod codegen;

@@ -1,0 +1,32 @@
+//! The benchmarks of AMD code still run, and still get right answers. They time nothing.
+
+use std::process::Command;
+
+fn report(benchmark: &str) -> String {
+    let output = Command::new(env!("CARGO_BIN_EXE_aqlrt-bench"))
+        .arg(benchmark)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn twins_in_rust_and_c_agree_with_the_cpu() {
+    let report = report("codegen");
+    assert_eq!(report.matches("| `enqueue_each` |").count(), 2, "{report}");
+}
+
+#[test]
+fn a_call_interrupts_no_thread_that_is_awake() {
+    let report = report("counters");
+    // The C always interrupts, which shows that the counter counts.
+    assert!(
+        report.contains("| Interrupts | 0 (0 to 0) | 1.00 (1.00 to 1.00) |"),
+        "{report}"
+    );
+}
