@@ -90,6 +90,9 @@ pub struct Config {
     /// The longest that an idle machine goes without looking at doorbells and awaited signals, for
     /// hosts that cannot call [`wake`](crate::Machine::wake). With `None` it sleeps until woken.
     pub poll: Option<Duration>,
+    /// Stretches sleeps: once a wave has run `s_sleep`, the whole machine waits this long, or until
+    /// [`wake`](crate::Machine::wake). A host that answers and then wakes it thus seems to take no time.
+    pub sleep_until_woken: Option<Duration>,
     /// Where interrupts go. With `None` they are counted and dropped.
     pub on_interrupt: Option<InterruptHandler>,
 }
@@ -104,6 +107,7 @@ impl Default for Config {
             slot_release: SlotRelease::default(),
             asks_for_scratch: false,
             poll: None,
+            sleep_until_woken: None,
             on_interrupt: None,
         }
     }

@@ -17,6 +17,8 @@ pub struct Counters {
     /// instruction, if the wave slept and changed no memory meanwhile. A look is a flat or global
     /// load that misses the caches, or an atomic that returns.
     pub polling: Effort,
+    /// Times that a wave ran `s_sleep`.
+    pub sleeps: u64,
     /// Interrupts raised by kernels and by packet processors.
     pub interrupts: u64,
     /// Times that the machine's thread slept, because all its work was waiting or there was none.
@@ -86,6 +88,7 @@ impl Sub for Counters {
             waves: self.waves - earlier.waves,
             total: self.total - earlier.total,
             polling: self.polling - earlier.polling,
+            sleeps: self.sleeps - earlier.sleeps,
             interrupts: self.interrupts - earlier.interrupts,
             naps: self.naps - earlier.naps,
         }

@@ -62,6 +62,7 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
         if core.stopping {
             return;
         }
+        let sleeps_before = engine.traffic.counters.sleeps;
         let activity = round(&mut core, &mut engine, &mut faults);
         drop(core);
 
@@ -74,7 +75,13 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
         for (handler, fault) in faults.drain(..) {
             let _ = catch_unwind(AssertUnwindSafe(|| handler(fault)));
         }
-        let napped = pace.rest(activity, machine.config.poll);
+        let napped = match machine.config.sleep_until_woken {
+            Some(longest) if engine.traffic.counters.sleeps > sleeps_before => {
+                thread::park_timeout(longest);
+                true
+            }
+            _ => pace.rest(activity, machine.config.poll),
+        };
         engine.traffic.counters.naps += u64::from(napped);
     }
 }

@@ -84,6 +84,7 @@ pub struct Builder {
     emulated_gpus: Option<u32>,
     emulator_seed: Option<u64>,
     without_host_atomics: Vec<usize>,
+    prompt_host: bool,
 }
 
 /// The variable `name`, unless it is unset or empty.
@@ -178,6 +179,14 @@ impl Builder {
         self
     }
 
+    /// On the emulator, has the host seem to answer at once: the service thread never sleeps, and a
+    /// wave that sleeps stops the machine until a reply. It is for aqlrt's benchmarks, and not promised.
+    #[doc(hidden)]
+    pub fn emulate_prompt_host(mut self) -> Self {
+        self.prompt_host = true;
+        self
+    }
+
     /// Starts the runtime.
     ///
     /// # Errors
@@ -255,6 +264,7 @@ impl Builder {
             seed: or_variable(self.emulator_seed, "AQLRT_EMU_SEED")?.unwrap_or_default(),
             without_host_atomics: without_host_atomics.collect(),
             kernargs: self.kernargs,
+            prompt_host: self.prompt_host,
         })
     }
 }

@@ -43,6 +43,7 @@ impl Polling {
     pub(super) fn end_turn(&mut self, sleeps: bool, traffic: &mut Traffic) {
         self.note_changes(traffic);
         traffic.trace.changed = std::mem::take(&mut self.changed);
+        traffic.counters.sleeps += u64::from(sleeps);
         if sleeps && self.latest.is_some() {
             self.before_sleep = self.latest.take();
         }

@@ -4,20 +4,20 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use aqlrt::raw::{DispatchBuilder, HardwareQueue, Signal};
-use aqlrt::{Backend, Gpu, Runtime, WaveSize};
+use aqlrt::{Backend, Builder, Gpu, Runtime, WaveSize};
 use aqlrt_emu::Counters;
 
 use crate::Result;
 
 /// How long anything may take on the emulator.
 pub const PATIENCE: Duration = Duration::from_secs(60);
-/// The lanes of a wave on [`runtime`]'s GPU.
+/// The lanes of a wave on [`builder`]'s GPU.
 pub const LANES: usize = 32;
 
-/// A runtime with one emulated gfx1100.
-pub fn runtime() -> Result<Runtime> {
+/// For a runtime with one emulated gfx1100.
+pub fn builder() -> Builder {
     let builder = Runtime::builder().backend(Backend::Emu).emulated_gpus(1);
-    Ok(builder.wave_size(WaveSize::Wave32).build()?)
+    builder.wave_size(WaveSize::Wave32)
 }
 
 /// Runs one dispatch to its end.
@@ -49,19 +49,36 @@ impl Meter {
         self.0.emulated_counters().unwrap_or_default()
     }
 
-    /// Waits until some waves poll and none does anything else, and reads the counters then.
+    /// Reads them once some waves poll and none does anything else.
     pub fn read_when_all_poll(&self) -> Result<Counters> {
+        // The counters move once for each round, in which every wave has a turn.
+        self.read_when("every wave to poll", |earlier, now| {
+            now.polling != earlier.polling && now.work() == earlier.work()
+        })
+    }
+
+    /// Reads them once a wave has slept since the reading `last`. With a prompt host, the machine
+    /// then stands still until the host replies.
+    pub fn read_after_a_sleep(&self, last: &Counters) -> Result<Counters> {
+        self.read_when("a wave to sleep", |_, now| now.sleeps > last.sleeps)
+    }
+
+    /// `is_time` gets two readings in a row.
+    fn read_when(
+        &self,
+        what: &str,
+        is_time: impl Fn(&Counters, &Counters) -> bool,
+    ) -> Result<Counters> {
         let start = Instant::now();
         let mut earlier = self.read();
         while start.elapsed() < PATIENCE {
             thread::sleep(Duration::from_micros(50));
-            // The counters move once for each round, in which every wave has a turn.
             let now = self.read();
-            if now.polling != earlier.polling && now.work() == earlier.work() {
+            if is_time(&earlier, &now) {
                 return Ok(now);
             }
             earlier = now;
         }
-        Err("the waves never settled down to polling".into())
+        Err(format!("waited {PATIENCE:?} for {what}").into())
     }
 }

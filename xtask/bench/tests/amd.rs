@@ -26,7 +26,7 @@ fn a_call_interrupts_no_thread_that_is_awake() {
     let report = report("counters");
     // The C always interrupts, which shows that the counter counts.
     assert!(
-        report.contains("| Interrupts | 0 (0 to 0) | 1.00 (1.00 to 1.00) |"),
+        report.contains("| Interrupts | 0 (0 to 0) | 0 (0 to 0) | 1.00 (1.00 to 1.00) |"),
         "{report}"
     );
 }

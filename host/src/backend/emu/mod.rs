@@ -36,6 +36,7 @@ pub(crate) struct Settings {
     pub(crate) seed: u64,
     pub(crate) without_host_atomics: GpuSet,
     pub(crate) kernargs: Kernargs,
+    pub(crate) prompt_host: bool,
 }
 
 pub(crate) struct Emulator {
@@ -43,6 +44,7 @@ pub(crate) struct Emulator {
     events: signal::Events,
     gpus: Vec<GpuFacts>,
     kernargs: Kernargs,
+    prompt_host: bool,
     faults: Arc<Faults>,
     /// When the steady counter was 0.
     epoch: Instant,
@@ -92,6 +94,7 @@ impl Emulator {
             gpus: settings.gpus,
             seed: settings.seed,
             without_host_atomics: gpu_set(settings.without_host_atomics),
+            sleep_until_woken: settings.prompt_host.then_some(Duration::from_secs(1)),
             on_interrupt: Some(Arc::new(move |event| woken.wake(event))),
             ..emu::Config::default()
         });
@@ -113,6 +116,7 @@ impl Emulator {
             events: signal::Events::new(&machine, sleepers)?,
             gpus: all.iter().map(facts).collect(),
             kernargs: settings.kernargs,
+            prompt_host: settings.prompt_host,
             faults,
             epoch: epoch(&machine),
             machine,
@@ -164,7 +168,10 @@ impl Platform for Emulator {
 
     fn patience(&self) -> Patience {
         Patience {
-            poll_for: Duration::from_micros(100),
+            poll_for: match self.prompt_host {
+                true => Duration::MAX,
+                false => Duration::from_micros(100),
+            },
             yields: true,
         }
     }

@@ -68,7 +68,7 @@ pub fn run(arguments: &[String]) -> Result {
 }
 
 fn check(rust: &CodeObject, c: &CodeObject) -> Result {
-    let rt = emulated::runtime()?;
+    let rt = emulated::builder().build()?;
     let gpu = rt.gpu(0)?;
     let (rust, c) = (
         Module::load(&gpu, &rust.bytes()?)?,
