@@ -12,3 +12,4 @@ pub use crate::ptx::enter;
 pub mod print {
     pub use crate::print::{Address, Buffer, FormatHere, Room, SendRaw, Value, count, send};
 }
+pub use crate::entry::enter_single;

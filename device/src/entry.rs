@@ -1,5 +1,11 @@
 //! The parts of `#[kernel]`'s output that differ between targets.
 
+/// Starts every `#[kernel(single)]`, whose one lane need not agree with any other.
+#[inline(always)]
+pub fn enter_single() {
+    crate::arch::assume_single();
+}
+
 /// Exports a kernel's entry point, and the scalars and fingerprint that it is checked against.
 /// It may use an unstable ABI, so that kernel crates need no `#![feature]`.
 #[cfg(any(target_arch = "amdgpu", target_arch = "nvptx64"))]

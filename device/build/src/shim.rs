@@ -44,6 +44,26 @@ define hidden i32 @aqlrt_opaque_zero() #0 {
   ret i32 %zero
 }
 
+; Always 1, but LLVM knows that only in code that follows the assumption.
+define internal i32 @single_flag() alwaysinline nounwind {
+  %one = call i32 asm "", "=s,0"(i32 1) memory(none) nounwind nocallback willreturn
+  ret i32 %one
+}
+
+define hidden void @aqlrt_assume_single() #0 {
+  %flag = call i32 @single_flag()
+  %is_set = icmp eq i32 %flag, 1
+  call void @llvm.assume(i1 %is_set)
+  ret void
+}
+
+define hidden i32 @aqlrt_is_known_single() #0 {
+  %flag = call i32 @single_flag()
+  %is = call i1 @llvm.is.constant.i32(i32 %flag)
+  %wide = zext i1 %is to i32
+  ret i32 %wide
+}
+
 define hidden i32 @aqlrt_implicit_word(i64 %offset) #0 {
   %block = call align 8 dereferenceable(256) ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
   %at = getelementptr inbounds i8, ptr addrspace(4) %block, i64 %offset

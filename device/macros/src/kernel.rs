@@ -170,6 +170,7 @@ fn entry(name: &Ident, single: bool, tree: &Lifetime, types: &[Type]) -> TokenSt
     } else {
         quote!(in_grid_kernel)
     };
+    let enter = single.then(|| quote!(::aqlrt_device::__private::enter_single();));
     let checks = types.iter().map(|ty| {
         let check = Ident::new(&check.to_string(), ty.span());
         quote_spanned!(ty.span()=> ::aqlrt_device::__private::#check::<#ty>();)
@@ -179,6 +180,7 @@ fn entry(name: &Ident, single: bool, tree: &Lifetime, types: &[Type]) -> TokenSt
         #[allow(dead_code, clippy::too_many_arguments, clippy::extra_unused_lifetimes)]
         unsafe fn __run<#tree>(#(#firsts: #params::First, #seconds: #params::Second,)*) {
             #(#checks)*
+            #enter
             #[allow(unused_unsafe)]
             unsafe { #name(#(#params::raise(#firsts, #seconds),)*) }
         }

@@ -12,6 +12,8 @@ unsafe extern "C" {
     safe fn aqlrt_implicit_args() -> *const u8;
     fn aqlrt_implicit_word(offset: usize) -> u32;
     safe fn aqlrt_global(address: u64) -> *mut u8;
+    safe fn aqlrt_assume_single();
+    safe fn aqlrt_is_known_single() -> u32;
     safe fn aqlrt_opaque_zero() -> u32;
     safe fn aqlrt_dispatch_packet() -> *const u8;
     safe fn aqlrt_queue() -> *const u8;
@@ -202,6 +204,18 @@ pub(crate) fn tiling(axis: Axis) -> Tiling {
         group_size: half(offset_of!(ImplicitArgs, group_size) + 2 * axis as usize),
         remainder: half(offset_of!(ImplicitArgs, remainder) + 2 * axis as usize),
     }
+}
+
+/// Tells the compiler that the running kernel has one work-item.
+#[inline(always)]
+pub(crate) fn assume_single() {
+    aqlrt_assume_single();
+}
+
+/// Whether the compiler can see that [`assume_single`] came before. It is always a constant.
+#[inline(always)]
+pub(crate) fn is_known_single() -> bool {
+    aqlrt_is_known_single() != 0
 }
 
 /// A pointer to `address`, which is in neither LDS nor scratch. Saying so lets the compiler use

@@ -31,6 +31,14 @@ pub(crate) const CAN_INTERRUPT: bool = cfg!(target_arch = "amdgpu");
 #[cfg(not(target_arch = "amdgpu"))]
 mod no_hints {
     #[inline(always)]
+    pub(crate) fn assume_single() {}
+
+    #[inline(always)]
+    pub(crate) fn is_known_single() -> bool {
+        false
+    }
+
+    #[inline(always)]
     pub(crate) fn global<T>(address: u64) -> *mut T {
         address as *mut T
     }

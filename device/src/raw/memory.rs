@@ -125,6 +125,31 @@ impl Team for Chunk {
     }
 }
 
+/// A lane that acts for itself.
+#[derive(Clone, Copy)]
+pub(super) struct Alone;
+
+impl Team for Alone {
+    #[inline(always)]
+    fn count(self) -> u32 {
+        1
+    }
+    #[inline(always)]
+    fn rank(self) -> u32 {
+        0
+    }
+    #[inline(always)]
+    fn share(self, value: u64) -> u64 {
+        value
+    }
+    #[inline(always)]
+    fn sync(self) {}
+    #[inline(always)]
+    fn pause(self) {
+        arch::sleep(Pause::Short);
+    }
+}
+
 /// A slot, split where its publishing store ends.
 #[repr(C, align(64))]
 struct Slot {

@@ -15,8 +15,8 @@ use aqlrt_abi::protocol::ring::{self, Ring};
 use aqlrt_abi::protocol::{self, Word};
 use aqlrt_abi::{Packet, PacketId, QueueHandle, SignalHandle};
 
-use super::memory::{RingMemory, SignalMemory, describe};
-use crate::arch::{Chunk, Lanes};
+use super::memory::{Alone, RingMemory, SignalMemory, describe};
+use crate::arch::{self, Chunk, Lanes};
 
 /// The ring had no room, and nothing was claimed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +49,12 @@ pub unsafe fn enqueue(queue: QueueHandle, packet: &impl Packet) -> PacketId {
     let (packet, mut id) = (packet.to_raw(), PacketId::default());
     // SAFETY: the caller's promise, and a run is no longer than its ring.
     unsafe {
-        for_each_run(queue, |run| {
-            id = ring::enqueue(&run.ring, run.lanes, &packet, |last| run.bell(last));
+        if arch::is_known_single() {
+            let target = Target::of(queue);
+            return ring::enqueue(&target.ring, Alone, &packet, |last| target.bell(last));
+        }
+        for_each_run(queue, |target, lanes| {
+            id = ring::enqueue(&target.ring, lanes, &packet, |last| target.bell(last));
         });
     }
     id
@@ -68,21 +72,34 @@ pub unsafe fn try_enqueue(queue: QueueHandle, packet: &impl Packet) -> Result<Pa
     let (packet, mut id) = (packet.to_raw(), None);
     // SAFETY: the caller's promise.
     unsafe {
-        for_each_run(queue, |run| {
-            id = ring::try_enqueue(&run.ring, run.lanes, &packet, |last| run.bell(last)).ok();
+        if arch::is_known_single() {
+            let target = Target::of(queue);
+            let id = ring::try_enqueue(&target.ring, Alone, &packet, |last| target.bell(last));
+            return id.or(Err(Full));
+        }
+        for_each_run(queue, |target, lanes| {
+            id = ring::try_enqueue(&target.ring, lanes, &packet, |last| target.bell(last)).ok();
         });
     }
     id.ok_or(Full)
 }
 
-/// Lanes that reserve together, and the queue that they write to.
-struct Run {
-    lanes: Chunk,
+/// The queue that some lanes write to.
+struct Target {
     ring: RingMemory,
     doorbell: SignalHandle,
 }
 
-impl Run {
+impl Target {
+    /// # Safety
+    /// The module's contract holds.
+    #[inline(always)]
+    unsafe fn of(queue: QueueHandle) -> Self {
+        // SAFETY: the caller's promise.
+        let (ring, doorbell) = unsafe { (RingMemory::of_queue(queue), doorbell(queue)) };
+        Self { ring, doorbell }
+    }
+
     /// Always interrupts a soft queue's thread, since another runtime may be draining it.
     ///
     /// # Safety
@@ -101,18 +118,11 @@ impl Run {
 /// # Safety
 /// The module's contract holds.
 #[inline(always)]
-unsafe fn for_each_run(queue: QueueHandle, mut work: impl FnMut(&Run)) {
+unsafe fn for_each_run(queue: QueueHandle, mut work: impl FnMut(&Target, Chunk)) {
     Lanes::active().for_each_distinct(queue.0, |lanes, queue| {
-        let queue = QueueHandle(queue);
         // SAFETY: the caller's promise.
-        let (ring, doorbell) = unsafe { (RingMemory::of_queue(queue), doorbell(queue)) };
-        lanes.for_each_chunk(ring.size(), |lanes| {
-            work(&Run {
-                lanes,
-                ring,
-                doorbell,
-            })
-        });
+        let target = unsafe { Target::of(QueueHandle(queue)) };
+        lanes.for_each_chunk(target.ring.size(), |lanes| work(&target, lanes));
     });
 }
 
