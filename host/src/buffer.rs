@@ -11,6 +11,7 @@ use bytemuck::Pod;
 
 use crate::backend::{Block, Place};
 use crate::error::{bail, error};
+use crate::pool::Pooled;
 use crate::registry::Registry;
 use crate::runtime::Core;
 use crate::session::Tree;
@@ -45,7 +46,7 @@ pub(crate) struct Memory {
     pub(crate) block: Box<dyn Block>,
     pub(crate) bytes: usize,
     pub(crate) place: Place,
-    users: Mutex<Vec<(Arc<Tree>, Access)>>,
+    users: Mutex<Vec<(Pooled<Tree>, Access)>>,
     pub(crate) loans: AtomicUsize,
     registry: Arc<Registry>,
 }
@@ -53,7 +54,7 @@ pub(crate) struct Memory {
 impl Memory {
     /// Calls `visit` with each tree that must end before `access` can start, or whose writes failed
     /// unheard.
-    pub(crate) fn conflicts(&self, access: Access, mut visit: impl FnMut(&Arc<Tree>, Access)) {
+    pub(crate) fn conflicts(&self, access: Access, mut visit: impl FnMut(&Pooled<Tree>, Access)) {
         let mut users = lock(&self.users);
         let mut unheard = false;
         users.retain(|(tree, used)| {
@@ -67,8 +68,8 @@ impl Memory {
         }
     }
 
-    pub(crate) fn add_user(&self, tree: &Arc<Tree>, access: Access) {
-        lock(&self.users).push((Arc::clone(tree), access));
+    pub(crate) fn add_user(&self, tree: &Pooled<Tree>, access: Access) {
+        lock(&self.users).push((tree.clone(), access));
     }
 
     /// Waits until no kernel uses it, however they ended.
@@ -80,7 +81,7 @@ impl Memory {
     /// Waits until the host may have this access.
     pub(crate) fn settle(&self, access: Access) -> Result<()> {
         let mut trees = Vec::new();
-        self.conflicts(access, |tree, used| trees.push((Arc::clone(tree), used)));
+        self.conflicts(access, |tree, used| trees.push((tree.clone(), used)));
         for (tree, used) in trees {
             tree.wait_until_ended(Deadline::NEVER)?;
             if used == Access::Write && tree.failed_unheard() {

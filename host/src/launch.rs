@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::Result;
+use crate::pool::Pooled;
 use crate::runtime::Core;
 use crate::session::Tree;
 use crate::util::Deadline;
@@ -17,7 +18,7 @@ use crate::util::Deadline;
 #[derive(Clone)]
 pub struct Launch {
     /// `None` for an empty grid.
-    tree: Option<Arc<Tree>>,
+    tree: Option<Pooled<Tree>>,
     _core: Arc<Core>,
 }
 
@@ -36,7 +37,7 @@ impl Report {
 }
 
 impl Launch {
-    pub(crate) fn new(core: &Arc<Core>, tree: Option<Arc<Tree>>) -> Self {
+    pub(crate) fn new(core: &Arc<Core>, tree: Option<Pooled<Tree>>) -> Self {
         let _core = Arc::clone(core);
         Self { tree, _core }
     }

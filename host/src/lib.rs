@@ -35,6 +35,7 @@ mod loan;
 mod numa;
 mod pinned;
 mod placement;
+mod pool;
 mod print;
 mod queue;
 pub mod raw;

@@ -7,7 +7,7 @@ use aqlrt_abi::typed::{Kernel, Shape};
 
 use crate::args::Lowering;
 use crate::backend::Timing;
-use crate::session::{Lease, Root};
+use crate::session::Lease;
 use crate::util::lock;
 use crate::{Args, Gpu, Launch, Result};
 
@@ -47,7 +47,7 @@ impl Queue {
         let sizes = kernel.info.sizes(shape.grid())?;
         let mut lowering = Lowering::new(&self.gpu, &session, kernel);
         args.lower(&mut lowering)?;
-        let root: Root = lowering.finish()?;
+        let root = lowering.finish()?;
 
         let mut current = lock(&self.lease);
         if !current.is_of(&session) {

@@ -9,7 +9,7 @@ use crate::backend::{GpuId, GpuSet, Home};
 use crate::buffer::Access;
 use crate::error::bail;
 use crate::runtime::Core;
-use crate::session::{LoadedKernel, Root, Session};
+use crate::session::{LoadedKernel, PerArg, Root, Session};
 use crate::{Buffer, Gpu, Grain, Launcher, Result};
 
 /// The arguments so far. It cannot be named outside this crate, which seals the traits that take it.
@@ -17,10 +17,10 @@ pub struct Lowering<'a> {
     gpu: &'a Gpu,
     session: &'a Session,
     pub(crate) root: Root,
-    /// The kernels that the tree has launchers for.
-    children: Vec<Arc<LoadedKernel>>,
+    /// The GPUs that the tree has launchers for.
+    targets: GpuSet,
     /// Where the buffers lie that it takes as atomics.
-    atomics: Vec<Home>,
+    atomics: PerArg<Home>,
 }
 
 impl<'a> Lowering<'a> {
@@ -29,8 +29,8 @@ impl<'a> Lowering<'a> {
             gpu,
             session,
             root: Root::new(kernel),
-            children: Vec::new(),
-            atomics: Vec::new(),
+            targets: GpuSet::default(),
+            atomics: PerArg::new(),
         }
     }
 
@@ -74,8 +74,8 @@ impl<'a> Lowering<'a> {
         self.scalar(self.session.launch_target(&child)?)?;
         self.root.gpus = self.root.gpus.with(child.gpu);
         self.root.has_launchers = true;
-        self.children.push(child);
-        Ok(())
+        self.targets = self.targets.with(child.gpu);
+        self.session.check_served(&child)
     }
 
     /// Refuses a launch unless this GPU can write to a queue of `target`, or of the host.
@@ -108,19 +108,16 @@ impl<'a> Lowering<'a> {
         &self.root.kernel.info.name
     }
 
-    pub(crate) fn finish(self) -> Result<Root> {
-        for kernel in std::iter::once(&self.root.kernel).chain(&self.children) {
-            self.session.check_served(kernel)?;
-        }
+    pub(crate) fn finish(&mut self) -> Result<&mut Root> {
+        self.session.check_served(&self.root.kernel)?;
         // Launchers can be passed on, so any kernel that takes one may launch on any of these GPUs.
-        let targets: GpuSet = self.children.iter().map(|child| child.gpu).collect();
-        for target in targets.iter() {
+        for target in self.targets.iter() {
             let mut senders = self.root.gpus.iter();
             senders.try_for_each(|from| self.check_enqueues(from, Some(target)))?;
         }
         self.check_buffers()?;
         self.check_atomics()?;
-        Ok(self.root)
+        Ok(&mut self.root)
     }
 
     fn check_atomics(&self) -> Result<()> {

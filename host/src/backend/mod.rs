@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 
 use aqlrt_abi::Address;
 use aqlrt_abi::wire::{Sizes, TreeId};
+use smallvec::SmallVec;
 
 pub(crate) use ids::{GpuId, GpuSet};
 pub(crate) use memory::{Block, Home, HostBlock, Place, read_at, write_at};
@@ -110,6 +111,13 @@ pub(crate) trait Code: Send + Sync {
 
 /// The most launches that one launch can be told to wait for.
 pub(crate) const MAX_DEPENDENCIES: usize = 15;
+/// The most arguments that a typed launch has.
+pub(crate) const MAX_ARGS: usize = 24;
+
+/// A list that allocates only past [`MAX_DEPENDENCIES`] items.
+pub(crate) type PerDependency<T> = SmallVec<[T; MAX_DEPENDENCIES]>;
+/// A launch's arguments. Two words for each, and what a back end appends, need no allocation.
+pub(crate) type ArgBytes = SmallVec<[u8; 16 * MAX_ARGS + 32]>;
 
 /// The root of a tree, ready to run.
 pub(crate) struct Submission<'a> {
@@ -127,7 +135,8 @@ pub(crate) struct Submission<'a> {
 /// Runs kernels on one GPU, each after the one before it has ended. Dropping it stops them, if the
 /// hardware can; if not, the platform frees no memory until they have ended.
 pub(crate) trait Stream: Send {
-    /// Starts a launch without waiting for any other.
+    /// Starts a launch without waiting for any other. Results that have been dropped serve again,
+    /// so that it allocates only when more are held than ever before.
     ///
     /// # Safety
     /// The kernel is loaded on this GPU and the arguments suit it. The caller keeps both, the

@@ -9,6 +9,7 @@ mod failure;
 mod launch_ring;
 mod module;
 mod resident;
+mod root;
 mod streams;
 mod tree;
 mod trees;
@@ -19,7 +20,8 @@ use std::time::Duration;
 
 pub(crate) use deadlock::Caller;
 pub(crate) use module::{LoadedKernel, LoadedModule};
-pub(crate) use streams::{Lease, Root};
+pub(crate) use root::{PerArg, Root};
+pub(crate) use streams::Lease;
 pub(crate) use tree::{Tree, Watchers};
 pub(crate) use trees::Trees;
 
@@ -99,7 +101,7 @@ impl Session {
 
     /// Releases what the trees that have ended held.
     pub(crate) fn reap(&self) {
-        for tree in self.trees.all() {
+        for tree in self.trees.iter() {
             self.try_finish(&tree);
         }
     }

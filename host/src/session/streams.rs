@@ -1,17 +1,16 @@
 //! A session's streams, and starting a tree on one.
 
-use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::{Arc, MutexGuard, Weak};
 
 use aqlrt_abi::wire::Sizes;
 
 use super::tree::Running;
-use super::{LoadedKernel, Session, Tree, Watchers};
+use super::{Root, Session, Tree};
 use crate::Result;
-use crate::backend::{GpuId, GpuSet, MAX_DEPENDENCIES, Stream, Submission, Timing};
-use crate::buffer::{Access, Memory};
+use crate::backend::{GpuId, MAX_DEPENDENCIES, PerDependency, Stream, Submission, Timing};
 use crate::error::error;
+use crate::pool::{Pool, Pooled};
 use crate::util::{Deadline, lock};
 
 /// Once a GPU has this many busy streams of dropped queues, a new queue takes one of them over.
@@ -23,19 +22,20 @@ pub(super) struct StreamId(usize);
 
 #[derive(Default)]
 pub(super) struct Streams {
-    all: Vec<Pooled>,
+    all: Vec<Entry>,
     launches: u64,
+    running: Pool<Running>,
 }
 
 /// Streams are costly to make, so an idle one goes to the next queue.
-struct Pooled {
+struct Entry {
     stream: Box<dyn Stream>,
     gpu: GpuId,
     timing: Timing,
     /// Counts the leases.
     leased: Arc<()>,
     /// Its trees that are not known to have ended, oldest first.
-    pending: VecDeque<Arc<Tree>>,
+    pending: VecDeque<Pooled<Tree>>,
 }
 
 /// A queue's hold on one stream.
@@ -48,33 +48,6 @@ pub(crate) struct Lease {
 impl Lease {
     pub(crate) fn is_of(&self, session: &Arc<Session>) -> bool {
         self.session.as_ptr() == Arc::as_ptr(session)
-    }
-}
-
-/// A checked launch, less its grid.
-pub(crate) struct Root {
-    pub(crate) kernel: Arc<LoadedKernel>,
-    pub(crate) args: Vec<u8>,
-    /// Where the tree's kernels may run.
-    pub(crate) gpus: GpuSet,
-    pub(crate) has_launchers: bool,
-    pub(crate) buffers: Vec<(Arc<Memory>, Access)>,
-    /// Whatever else must last until the tree ends.
-    pub(crate) kept: Vec<Arc<dyn Any + Send + Sync>>,
-    pub(crate) watched: Vec<Arc<Watchers>>,
-}
-
-impl Root {
-    pub(crate) fn new(kernel: Arc<LoadedKernel>) -> Self {
-        Self {
-            args: Vec::with_capacity(kernel.info.explicit_bytes()),
-            gpus: GpuSet::only(kernel.gpu),
-            has_launchers: false,
-            buffers: Vec::new(),
-            kept: Vec::new(),
-            watched: Vec::new(),
-            kernel,
-        }
     }
 }
 
@@ -94,8 +67,8 @@ impl Session {
         }
     }
 
-    fn reap_stream(&self, pooled: &mut Pooled) {
-        while (pooled.pending.pop_front_if(|tree| self.try_finish(tree))).is_some() {}
+    fn reap_stream(&self, entry: &mut Entry) {
+        while (entry.pending.pop_front_if(|tree| self.try_finish(tree))).is_some() {}
     }
 
     /// A stream that no other queue holds. Unless the GPU has many already, nothing runs on it.
@@ -111,7 +84,7 @@ impl Session {
             .min_by_key(|(_, it)| it.pending.back().map(|tree| tree.sequence))
             .map(|(index, _)| index);
         if spare.is_none() {
-            streams.all.push(Pooled {
+            streams.all.push(Entry {
                 stream: Arc::clone(&self.platform).stream(gpu, timing)?,
                 gpu,
                 timing,
@@ -132,13 +105,13 @@ impl Session {
         self: &Arc<Self>,
         lease: &Lease,
         sizes: Sizes,
-        root: Root,
-    ) -> Result<Arc<Tree>> {
+        root: &mut Root,
+    ) -> Result<Pooled<Tree>> {
         loop {
             let mut streams = self.live_streams()?;
-            let pooled = &mut streams.all[lease.stream.0];
-            self.reap_stream(pooled);
-            let after = dependencies(lease.stream, pooled, &root);
+            let entry = &mut streams.all[lease.stream.0];
+            self.reap_stream(entry);
+            let after = dependencies(lease.stream, entry, root);
             if after.len() > MAX_DEPENDENCIES {
                 drop(streams);
                 self.wait_briefly(&after[0])?;
@@ -159,11 +132,11 @@ impl Session {
 
     fn wait_for_room(&self) -> Result<()> {
         self.reap();
-        let trees = self.trees.all();
         let held = self.held_by_this_thread();
-        let free = trees.iter().find(|tree| !held.contains(&tree.sequence));
-        match free.or(trees.first()).filter(|_| self.trees.is_full()) {
-            Some(oldest) => self.wait_briefly(oldest),
+        let free_then_oldest = |tree: &Tree| (held.contains(&tree.sequence), tree.sequence);
+        let next = self.trees.iter().min_by_key(|tree| free_then_oldest(tree));
+        match next.filter(|_| self.trees.is_full()) {
+            Some(tree) => self.wait_briefly(&tree),
             None => Ok(()),
         }
     }
@@ -173,17 +146,19 @@ impl Session {
         streams: &mut Streams,
         stream: StreamId,
         sizes: Sizes,
-        mut root: Root,
-        after: &[Arc<Tree>],
-    ) -> Result<Arc<Tree>> {
+        root: &mut Root,
+        after: &[Pooled<Tree>],
+    ) -> Result<Pooled<Tree>> {
         streams.launches += 1;
         // It is entered first, since its kernel may call the host at once.
-        let make = |id| Tree::new(self, id, streams.launches, stream, &root, after);
+        let make = |id| Tree::new(self, id, streams.launches, stream, root, after);
         let tree = self.trees.insert(make);
         let tree = tree.ok_or_else(|| error!(Exhausted, "too many launches are in flight"))?;
-        root.watched.iter().for_each(|watchers| watchers.add(&tree));
+        root.watched
+            .iter()
+            .for_each(|watchers| watchers.add(&self.trees, tree.id));
 
-        let after: Vec<_> = after.iter().filter_map(|tree| tree.completion()).collect();
+        let after: PerDependency<_> = after.iter().filter_map(|tree| tree.completion()).collect();
         let submission = Submission {
             kernel: &root.kernel.info,
             sizes,
@@ -192,23 +167,25 @@ impl Session {
             secret: self.secret,
             after: &after,
         };
-        let pooled = &mut streams.all[stream.0];
+        let entry = &mut streams.all[stream.0];
         // SAFETY: the arguments were lowered for this kernel on this GPU, the session keeps its
         // module, the tree keeps the rest until it ends, and the table bounds the trees in flight.
-        let completion = unsafe { pooled.stream.launch(&submission) };
+        let completion = unsafe { entry.stream.launch(&submission) };
         let completion = completion.inspect_err(|_| self.finish(&tree, None))?;
 
-        for (memory, access) in root.buffers {
+        for (memory, access) in root.buffers.drain(..) {
             memory.add_user(&tree, access);
             root.kept.push(memory);
         }
-        tree.start(Running {
+        tree.start(streams.running.share(Running {
             completion,
             _after: after,
-            _kept: root.kept,
-        });
-        pooled.pending.push_back(Arc::clone(&tree));
-        if let Some(calls) = self.resident(pooled.gpu).calls_if_started() {
+            _kept: std::mem::take(&mut root.kept),
+        }));
+        entry.pending.push_back(tree.clone());
+        if root.may_call_host()
+            && let Some(calls) = self.resident(entry.gpu).calls_if_started()
+        {
             calls.expect_calls();
         }
         Ok(tree)
@@ -216,19 +193,19 @@ impl Session {
 }
 
 /// The trees that a launch of `root` must be told to wait for: the latest on each stream.
-fn dependencies(stream: StreamId, pooled: &Pooled, root: &Root) -> Vec<Arc<Tree>> {
+fn dependencies(stream: StreamId, entry: &Entry, root: &Root) -> PerDependency<Pooled<Tree>> {
     // The stream itself orders roots, but knows nothing of their descendants.
-    let previous = pooled.pending.back().filter(|tree| tree.has_launchers);
-    let mut after: Vec<_> = previous.into_iter().cloned().collect();
+    let previous = entry.pending.back().filter(|tree| tree.has_launchers);
+    let mut after: PerDependency<_> = previous.into_iter().cloned().collect();
     for (memory, access) in &root.buffers {
         memory.conflicts(*access, |tree, _| {
             if tree.stream == stream || tree.has_ended() {
                 return;
             }
             match after.iter_mut().find(|known| known.stream == tree.stream) {
-                Some(known) if known.sequence < tree.sequence => *known = Arc::clone(tree),
+                Some(known) if known.sequence < tree.sequence => *known = tree.clone(),
                 Some(_) => {}
-                None => after.push(Arc::clone(tree)),
+                None => after.push(tree.clone()),
             }
         });
     }

@@ -1,6 +1,5 @@
 //! A host launch and all its descendants.
 
-use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -9,11 +8,13 @@ use std::time::{Duration, Instant};
 
 use aqlrt_abi::wire::TreeId;
 
+use super::root::Kept;
 use super::streams::StreamId;
-use super::{Root, Session};
-use crate::backend::{Completion, GpuId, GpuSet};
+use super::{LoadedKernel, PerArg, Root, Session, Trees};
+use crate::backend::{Completion, GpuSet, PerDependency};
 use crate::calls::Ledger;
 use crate::error::bail;
+use crate::pool::Pooled;
 use crate::util::{Deadline, lock, warn};
 use crate::{Error, ErrorKind, Report, Result};
 
@@ -26,14 +27,14 @@ pub(crate) struct Tree {
     pub(super) sequence: u64,
     pub(super) stream: StreamId,
     /// The sequence numbers of the trees that it was told to wait for.
-    pub(super) after: Vec<u64>,
+    pub(super) after: PerDependency<u64>,
     pub(super) gpus: GpuSet,
     pub(super) has_launchers: bool,
-    gpu: GpuId,
-    name: String,
+    /// Its root.
+    kernel: Arc<LoadedKernel>,
     session: Weak<Session>,
     /// `None` before it is submitted, and once it has ended.
-    running: Mutex<Option<Running>>,
+    running: Mutex<Option<Pooled<Running>>>,
     ended: AtomicBool,
     failure: OnceLock<Error>,
     /// When a wait first saw that it had failed and not ended.
@@ -49,8 +50,8 @@ pub(crate) struct Tree {
 pub(super) struct Running {
     pub(super) completion: Arc<dyn Completion>,
     /// A barrier packet may still be reading their signals.
-    pub(super) _after: Vec<Arc<dyn Completion>>,
-    pub(super) _kept: Vec<Arc<dyn Any + Send + Sync>>,
+    pub(super) _after: PerDependency<Arc<dyn Completion>>,
+    pub(super) _kept: PerArg<Kept>,
 }
 
 impl Tree {
@@ -60,7 +61,7 @@ impl Tree {
         sequence: u64,
         stream: StreamId,
         root: &Root,
-        after: &[Arc<Self>],
+        after: &[Pooled<Self>],
     ) -> Self {
         Self {
             id,
@@ -69,8 +70,7 @@ impl Tree {
             after: after.iter().map(|tree| tree.sequence).collect(),
             gpus: root.gpus,
             has_launchers: root.has_launchers,
-            gpu: root.kernel.gpu,
-            name: root.kernel.info.name.clone(),
+            kernel: Arc::clone(&root.kernel),
             session: Arc::downgrade(session),
             running: Mutex::default(),
             ended: AtomicBool::new(false),
@@ -84,10 +84,10 @@ impl Tree {
 
     /// The name of its root kernel.
     pub(crate) fn name(&self) -> &str {
-        &self.name
+        &self.kernel.info.name
     }
 
-    pub(super) fn start(&self, running: Running) {
+    pub(super) fn start(&self, running: Pooled<Running>) {
         *lock(&self.running) = Some(running);
     }
 
@@ -115,7 +115,7 @@ impl Tree {
 
     /// Fails it for a `cause` that does not name it.
     pub(super) fn fail_for(&self, cause: &Error) {
-        let (name, gpu) = (&self.name, self.gpu);
+        let (name, gpu) = (self.name(), self.kernel.gpu);
         self.fail(cause.context(format!("the launch of `{name}` on {gpu} failed")));
     }
 
@@ -141,7 +141,7 @@ impl Tree {
         };
         session.refuse_deadlock(self)?;
         while !session.advance(self, deadline) {
-            let (name, gpu) = (&self.name, self.gpu);
+            let (name, gpu) = (self.name(), self.kernel.gpu);
             // A record is read afresh each time, since its message may still be growing.
             let failure = self.failure.get().cloned();
             if let Some(failure) = failure.or_else(|| session.recorded_failure(self)) {
@@ -216,21 +216,25 @@ impl Session {
 
 /// The trees that were given a soft queue, which fail with it.
 #[derive(Default)]
-pub(crate) struct Watchers(Mutex<Vec<Weak<Tree>>>);
+pub(crate) struct Watchers(Mutex<Vec<(Weak<Trees>, TreeId)>>);
+
+fn in_flight((table, id): &(Weak<Trees>, TreeId)) -> Option<Pooled<Tree>> {
+    table.upgrade()?.get(*id)
+}
 
 impl Watchers {
-    pub(super) fn add(&self, tree: &Arc<Tree>) {
+    pub(super) fn add(&self, table: &Arc<Trees>, tree: TreeId) {
         let mut trees = lock(&self.0);
-        trees.retain(|tree| tree.upgrade().is_some_and(|tree| !tree.has_ended()));
-        trees.push(Arc::downgrade(tree));
+        trees.retain(|it| in_flight(it).is_some());
+        trees.push((Arc::downgrade(table), tree));
     }
 
     /// Fails those that have not ended.
     pub(crate) fn fail(&self, cause: &Error) {
-        let trees: Vec<_> = lock(&self.0).iter().filter_map(Weak::upgrade).collect();
+        let trees: Vec<_> = lock(&self.0).iter().filter_map(in_flight).collect();
         for tree in trees {
             let running = lock(&tree.running);
-            let complete = |it: &Running| it.completion.wait(Duration::ZERO);
+            let complete = |it: &Pooled<Running>| it.completion.wait(Duration::ZERO);
             if !tree.has_ended() && !running.as_ref().is_some_and(complete) {
                 tree.fail_for(cause);
             }

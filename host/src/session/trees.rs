@@ -1,6 +1,6 @@
 //! The table of trees in flight.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use aqlrt_abi::wire::{MAX_TREES, TreeId};
@@ -8,11 +8,13 @@ use aqlrt_abi::wire::{MAX_TREES, TreeId};
 use super::Tree;
 use crate::Error;
 use crate::calls::Ledger;
+use crate::pool::{Pool, Pooled};
 use crate::util::lock;
 
 #[derive(Default)]
 pub(crate) struct Trees {
     table: Mutex<Table>,
+    pool: Pool<Tree>,
     /// The first failure of a kernel that has no tree, until a raw wait takes it.
     untied: Mutex<Option<Error>>,
     /// The ledger that such kernels share.
@@ -20,7 +22,8 @@ pub(crate) struct Trees {
 }
 
 struct Table {
-    in_flight: HashMap<TreeId, Arc<Tree>>,
+    /// By the index in their ids.
+    in_flight: Vec<Option<Pooled<Tree>>>,
     /// Oldest first, so that an index's generations last as long as they can.
     free: VecDeque<TreeId>,
 }
@@ -28,9 +31,17 @@ struct Table {
 impl Default for Table {
     fn default() -> Self {
         Self {
-            in_flight: HashMap::new(),
+            in_flight: vec![None; MAX_TREES],
             free: (0..MAX_TREES).map(|index| TreeId::new(index, 1)).collect(),
         }
+    }
+}
+
+impl Table {
+    /// `id` may come from a GPU, and be anything.
+    fn get(&self, id: TreeId) -> Option<&Pooled<Tree>> {
+        let tree = self.in_flight.get(id.index())?.as_ref();
+        tree.filter(|tree| tree.id == id)
     }
 }
 
@@ -40,31 +51,52 @@ impl Trees {
     }
 
     /// Enters the tree that `make` builds around a free id.
-    pub(super) fn insert(&self, make: impl FnOnce(TreeId) -> Tree) -> Option<Arc<Tree>> {
+    pub(super) fn insert(&self, make: impl FnOnce(TreeId) -> Tree) -> Option<Pooled<Tree>> {
         let mut table = lock(&self.table);
-        let tree = Arc::new(make(table.free.pop_front()?));
-        table.in_flight.insert(tree.id, Arc::clone(&tree));
+        let tree = self.pool.share(make(table.free.pop_front()?));
+        table.in_flight[tree.id.index()] = Some(tree.clone());
         Some(tree)
     }
 
     pub(super) fn remove(&self, id: TreeId) {
         let mut table = lock(&self.table);
-        if table.in_flight.remove(&id).is_some() {
+        if table.get(id).is_some() {
+            table.in_flight[id.index()] = None;
             let generation = id.generation().checked_add(1).unwrap_or(1);
             table.free.push_back(TreeId::new(id.index(), generation));
         }
     }
 
+    pub(super) fn get(&self, id: TreeId) -> Option<Pooled<Tree>> {
+        lock(&self.table).get(id).cloned()
+    }
+
+    /// In no order, and with no lock held between steps.
+    pub(super) fn iter(&self) -> impl Iterator<Item = Pooled<Tree>> {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let table = lock(&self.table);
+            let tree = table.in_flight[next..].iter().flatten().next()?;
+            next = tree.id.index() + 1;
+            Some(tree.clone())
+        })
+    }
+
     /// Oldest first.
-    pub(super) fn all(&self) -> Vec<Arc<Tree>> {
-        let mut trees: Vec<_> = lock(&self.table).in_flight.values().cloned().collect();
+    pub(super) fn all(&self) -> Vec<Pooled<Tree>> {
+        let mut trees: Vec<_> = lock(&self.table)
+            .in_flight
+            .iter()
+            .flatten()
+            .cloned()
+            .collect();
         trees.sort_unstable_by_key(|tree| tree.sequence);
         trees
     }
 
     /// Fails the tree that a packet named. If there is none, a raw wait hears of it, and this is false.
     pub(crate) fn fail(&self, id: TreeId, cause: &Error) -> bool {
-        let tree = lock(&self.table).in_flight.get(&id).cloned();
+        let tree = self.get(id);
         match &tree {
             Some(tree) => tree.fail_for(cause),
             None => drop(lock(&self.untied).get_or_insert_with(|| cause.clone())),
@@ -78,9 +110,7 @@ impl Trees {
             return Some(Arc::clone(&self.untied_ledger));
         }
         let table = lock(&self.table);
-        Some(Arc::clone(
-            table.in_flight.get(&id)?.ledger.get_or_init(Arc::default),
-        ))
+        Some(Arc::clone(table.get(id)?.ledger.get_or_init(Arc::default)))
     }
 
     pub(crate) fn take_untied_failure(&self) -> Option<Error> {

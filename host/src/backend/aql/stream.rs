@@ -1,18 +1,21 @@
 //! Launching the root of a tree through a hardware queue.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::{Duration, Instant};
 
 use aqlrt_abi::protocol::ring::SoleProducer;
 use aqlrt_abi::wire::{CELL_BYTES, LaunchHeader, MAX_TREES};
-use aqlrt_abi::{BarrierAnd, Condition, FenceScope, Packet, RawPacket, SignalHandle};
+use aqlrt_abi::{AmdSignal, BarrierAnd, Condition, FenceScope, Packet, RawPacket, SignalHandle};
 
 use super::{Aql, HardwareQueue, HostRing, ProducerCount, QueueSpec, Signal, Wakes};
 use crate::Result;
 use crate::backend::{Completion, GpuId, HostBlock, MAX_DEPENDENCIES, Stream, Submission, Timing};
 use crate::error::bail;
-use crate::util::{Deadline, lock};
+use crate::pool::Rota;
+use crate::util::Deadline;
 
 const SIGNALS_PER_BARRIER: usize = 5;
 const MAX_PACKETS_PER_LAUNCH: usize = 1 + MAX_DEPENDENCIES.div_ceil(SIGNALS_PER_BARRIER);
@@ -22,6 +25,8 @@ const PACKETS: usize = MAX_TREES * MAX_PACKETS_PER_LAUNCH;
 /// How long the read index may lag behind completion.
 const READ_INDEX_LAG: Duration = Duration::from_secs(5);
 const CELLS_PER_SLAB: usize = 32;
+/// How long the first wait for a launch polls before it blocks.
+const POLL_FOR: Duration = Duration::from_micros(50);
 
 type Cell = [u8; CELL_BYTES];
 
@@ -30,24 +35,30 @@ struct Ticket {
     signal: Arc<dyn Signal>,
     slab: Arc<HostBlock<Cell>>,
     cell: usize,
+    /// Whether a wait for this launch has polled already, so that later ones block at once.
+    polled: AtomicBool,
+    site: Site,
 }
 
-/// What a stream shares with its completions.
-struct Shared {
+/// Where a stream's launches run.
+#[derive(Clone)]
+struct Site {
     aql: Arc<dyn Aql>,
     gpu: GpuId,
     timing: Timing,
-    spare: Mutex<Vec<Ticket>>,
 }
+
+/// The newest slab, and how many of its cells have tickets.
+type Slab = Option<(Arc<HostBlock<Cell>>, usize)>;
 
 /// A hardware queue that only the host writes to.
 pub(crate) struct AqlStream {
     queue: Box<dyn HardwareQueue>,
     ring: HostRing,
     producer: SoleProducer,
-    /// The newest slab, and how many of its cells have tickets.
-    slab: Option<(Arc<HostBlock<Cell>>, usize)>,
-    shared: Arc<Shared>,
+    slab: Slab,
+    tickets: Rota<Ticket>,
+    site: Site,
 }
 
 impl AqlStream {
@@ -65,32 +76,9 @@ impl AqlStream {
             queue,
             producer: SoleProducer::default(),
             slab: None,
-            shared: Arc::new(Shared {
-                aql,
-                gpu,
-                timing,
-                spare: Mutex::default(),
-            }),
+            tickets: Rota::default(),
+            site: Site { aql, gpu, timing },
         })
-    }
-
-    fn ticket(&mut self) -> Result<Ticket> {
-        if let Some(ticket) = lock(&self.shared.spare).pop() {
-            ticket.signal.store(1);
-            return Ok(ticket);
-        }
-        let Shared { aql, gpu, .. } = &*self.shared;
-        let (slab, cell) = match self.slab.take() {
-            Some((slab, used)) if used < CELLS_PER_SLAB => (slab, used),
-            _ => {
-                let place = aql.kernarg_place(*gpu)?;
-                let slab = HostBlock::new(&**aql, CELLS_PER_SLAB, place, "kernel arguments")?;
-                (Arc::new(slab), 0)
-            }
-        };
-        self.slab = Some((Arc::clone(&slab), cell + 1));
-        let signal = aql.signal(1, Wakes::Host)?;
-        Ok(Ticket { signal, slab, cell })
     }
 
     fn enqueue(&mut self, packets: &[RawPacket]) -> Result<()> {
@@ -99,7 +87,7 @@ impl AqlStream {
         // SAFETY: nobody else knows this queue.
         while unsafe { self.producer.try_enqueue(&self.ring, packets, bell) }.is_err() {
             if (deadline.get_or_insert_with(|| Deadline::after(READ_INDEX_LAG))).has_passed() {
-                let gpu = self.shared.gpu;
+                let gpu = self.site.gpu;
                 bail!(System, "{gpu} has stopped taking packets from its queue");
             }
             std::thread::yield_now();
@@ -121,7 +109,8 @@ fn barrier(dependencies: &[Arc<dyn Completion>]) -> RawPacket {
 
 impl Stream for AqlStream {
     unsafe fn launch(&mut self, launch: &Submission<'_>) -> Result<Arc<dyn Completion>> {
-        let ticket = self.ticket()?;
+        let make = || Ticket::new(&self.site, &mut self.slab);
+        let ticket = self.tickets.lend(make, Ticket::arm)?;
         let (at, signal) = (ticket.slab.address(ticket.cell), ticket.signal.handle());
         let kernarg = at.offset(LaunchHeader::ARGS_OFFSET);
         let mut dispatch = launch.kernel.target.packet(launch.sizes, kernarg);
@@ -136,7 +125,7 @@ impl Stream for AqlStream {
         launch.kernel.fill_segment(segment, launch.args, &dispatch);
         let last = &mut segment[launch.kernel.segment_bytes.saturating_sub(1)];
         // SAFETY: it is a reference.
-        unsafe { self.shared.aql.flush_kernargs(self.shared.gpu, last.into()) };
+        unsafe { self.site.aql.flush_kernargs(self.site.gpu, last.into()) };
 
         let mut packets = [RawPacket::INVALID; MAX_PACKETS_PER_LAUNCH];
         let barriers = launch.after.chunks(SIGNALS_PER_BARRIER).map(barrier);
@@ -146,38 +135,78 @@ impl Stream for AqlStream {
             count += 1;
         }
         self.enqueue(&packets[..count])?;
-        Ok(Arc::new(AqlCompletion {
-            signal: Arc::clone(&ticket.signal),
-            ticket: Some(ticket),
-            shared: Arc::clone(&self.shared),
-        }))
+        Ok(ticket)
     }
 }
 
-struct AqlCompletion {
-    signal: Arc<dyn Signal>,
-    ticket: Option<Ticket>,
-    shared: Arc<Shared>,
+impl Ticket {
+    fn new(site: &Site, newest: &mut Slab) -> Result<Self> {
+        let Site { aql, gpu, .. } = site;
+        let (slab, cell) = match newest.take() {
+            Some((slab, used)) if used < CELLS_PER_SLAB => (slab, used),
+            _ => {
+                let place = aql.kernarg_place(*gpu)?;
+                let slab = HostBlock::new(&**aql, CELLS_PER_SLAB, place, "kernel arguments")?;
+                (Arc::new(slab), 0)
+            }
+        };
+        *newest = Some((Arc::clone(&slab), cell + 1));
+        Ok(Self {
+            signal: aql.signal(1, Wakes::Host)?,
+            slab,
+            cell,
+            polled: AtomicBool::new(false),
+            site: site.clone(),
+        })
+    }
+
+    fn value(&self) -> &AtomicI64 {
+        let signal = self.signal.handle().0 as *mut AmdSignal;
+        // SAFETY: a handle is the address of its signal, whose value is an atomic to everyone.
+        unsafe { AtomicI64::from_ptr((&raw mut (*signal).value).cast()) }
+    }
+
+    /// Not by [`Signal::store`], which may enter the driver to wake waiters: there are none.
+    fn arm(&mut self) -> Result<()> {
+        // Relaxed: publishing the packet releases it.
+        self.value().store(1, Relaxed);
+        *self.polled.get_mut() = false;
+        Ok(())
+    }
+
+    fn has_ended(&self) -> bool {
+        // Acquire, system scope: pairs with the release fence of the tree's last packet.
+        self.value().load(Acquire) == 0
+    }
+
+    /// A short kernel ends sooner than a thread can sleep and be woken.
+    fn poll(&self, timeout: Duration) -> bool {
+        let deadline = Deadline::after(timeout.min(POLL_FOR));
+        while !self.has_ended() && !deadline.has_passed() {
+            std::hint::spin_loop();
+        }
+        self.has_ended()
+    }
 }
 
-impl Completion for AqlCompletion {
+impl Completion for Ticket {
     fn wait(&self, timeout: Duration) -> bool {
-        self.signal.load() == 0
-            || !timeout.is_zero() && self.signal.wait(Condition::Equal, 0, timeout) == 0
+        if self.has_ended() || timeout.is_zero() {
+            return self.has_ended();
+        }
+        // Relaxed: it is only a hint.
+        match self.polled.swap(true, Relaxed) {
+            false => self.poll(timeout),
+            true => self.signal.wait(Condition::Equal, 0, timeout) == 0,
+        }
     }
 
     fn span(&self) -> Option<Range<Instant>> {
-        let Shared { aql, gpu, .. } = &*self.shared;
-        (self.shared.timing == Timing::On).then(|| aql.span(*gpu, self.signal.handle()).ok())?
+        let Site { aql, gpu, timing } = &self.site;
+        (*timing == Timing::On).then(|| aql.span(*gpu, self.signal.handle()).ok())?
     }
 
     fn handle(&self) -> u64 {
         self.signal.handle().0
-    }
-}
-
-impl Drop for AqlCompletion {
-    fn drop(&mut self) {
-        lock(&self.shared.spare).extend(self.ticket.take());
     }
 }

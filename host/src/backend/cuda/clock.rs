@@ -147,7 +147,7 @@ impl Stamp {
             function: self.clock.function,
             blocks: [1; 3],
             threads: [1; 3],
-            parameters: (self.word.as_ptr() as u64).to_ne_bytes().to_vec(),
+            parameters: (self.word.as_ptr() as u64).to_ne_bytes()[..].into(),
         };
         // SAFETY: it takes one address, and neither the word nor the module is ever freed.
         unsafe { stream.launch(&kernel) }

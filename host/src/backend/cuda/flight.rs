@@ -1,4 +1,4 @@
-//! One launch, from its acceptance to its end.
+//! One launch, from its acceptance to its end. What it takes then serves another.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -9,7 +9,7 @@ use super::device::Device;
 use super::owned::{Event, Kernel, Stream};
 use super::traffic::{self, Backoff};
 use crate::Result;
-use crate::backend::{Completion, GpuId, Timing};
+use crate::backend::{Completion, Timing};
 use crate::error::error;
 use crate::faults::Faults;
 use crate::util::{Deadline, lock};
@@ -26,7 +26,7 @@ pub(super) enum Stage {
 
 pub(super) struct Flight {
     name: String,
-    gpu: GpuId,
+    device: &'static Device,
     kernel: Kernel,
     stage: Mutex<Stage>,
     end: Event,
@@ -36,28 +36,40 @@ pub(super) struct Flight {
 }
 
 impl Flight {
-    /// # Safety
-    /// As for [`Stream::launch`].
-    pub(super) unsafe fn new(
-        device: &'static Device,
-        name: &str,
-        kernel: Kernel,
-        timing: Timing,
-        faults: &Arc<Faults>,
-    ) -> Result<Self> {
+    /// One with no launch yet.
+    pub(super) fn new(device: &'static Device, faults: &Arc<Faults>) -> Result<Self> {
         Ok(Self {
-            name: name.to_owned(),
-            gpu: device.context.gpu,
-            kernel,
-            stage: Mutex::new(Stage::Held),
+            name: String::new(),
+            device,
+            kernel: Kernel::default(),
+            stage: Mutex::new(Stage::Lost),
             end: Event::new(device.context)?,
-            stamps: match timing {
-                Timing::On => Some(device.clock.stamp()?..device.clock.stamp()?),
-                Timing::Off => None,
-            },
+            stamps: None,
             first_wait: OnceLock::new(),
             faults: Arc::clone(faults),
         })
+    }
+
+    /// Makes it stand for a new launch, which is held.
+    ///
+    /// # Safety
+    /// As for [`Stream::launch`].
+    pub(super) unsafe fn board(
+        &mut self,
+        name: &str,
+        kernel: Kernel,
+        timing: Timing,
+    ) -> Result<()> {
+        let clock = &self.device.clock;
+        self.stamps = None;
+        if timing == Timing::On {
+            self.stamps = Some(clock.stamp()?..clock.stamp()?);
+        }
+        name.clone_into(&mut self.name);
+        self.kernel = kernel;
+        self.stage = Mutex::new(Stage::Held);
+        self.first_wait = OnceLock::new();
+        Ok(())
     }
 
     /// Gives it to the driver, behind `after`, none of which is held.
@@ -67,7 +79,7 @@ impl Flight {
             self.stamps
                 .iter()
                 .try_for_each(|it| it.start.take_on(stream))?;
-            // SAFETY: promised to `new`.
+            // SAFETY: promised to `board`.
             unsafe { stream.launch(&self.kernel)? };
             self.stamps
                 .iter()
@@ -76,7 +88,7 @@ impl Flight {
         };
         let stage = submit().map_or_else(
             |cause| {
-                let (name, gpu) = (&self.name, self.gpu);
+                let (name, gpu) = (&self.name, self.device.context.gpu);
                 (self.faults).report(error!(Fault, "{gpu} could not start `{name}`: {cause}"));
                 Stage::Lost
             },
@@ -98,7 +110,7 @@ impl Flight {
                 Ok(false) => {}
                 Ok(true) => *stage = Stage::Ended,
                 Err(cause) => {
-                    let (name, gpu) = (&self.name, self.gpu);
+                    let (name, gpu) = (&self.name, self.device.context.gpu);
                     self.faults.report(error!(
                         Fault,
                         "{gpu} faulted in `{name}` or a kernel beside it: {cause}; the driver now \
@@ -114,6 +126,9 @@ impl Flight {
 
 impl Completion for Flight {
     fn wait(&self, timeout: Duration) -> bool {
+        if timeout.is_zero() {
+            return self.poll() == Stage::Ended;
+        }
         let deadline = Deadline::after(timeout);
         loop {
             match self.poll() {

@@ -6,7 +6,7 @@ use std::ptr::{self, NonNull};
 use super::checked::{Context, call, output, text};
 use super::sys::{self, FunctionAttribute, JitOption, Status};
 use crate::Result;
-use crate::backend::GpuId;
+use crate::backend::{ArgBytes, GpuId};
 use crate::error::error;
 
 const JIT_LOG_BYTES: usize = 8192;
@@ -174,11 +174,12 @@ impl Drop for Event {
 }
 
 /// A kernel with its shape and parameters.
+#[derive(Default)]
 pub(super) struct Kernel {
     pub(super) function: sys::Function,
     pub(super) blocks: [u32; 3],
     pub(super) threads: [u32; 3],
-    pub(super) parameters: Vec<u8>,
+    pub(super) parameters: ArgBytes,
 }
 
 /// A stream that is not ordered with the default one. It lasts as long as the process.

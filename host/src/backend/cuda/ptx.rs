@@ -5,6 +5,7 @@ use std::ops::Range;
 use aqlrt_abi::wire::TreeId;
 
 use crate::Result;
+use crate::backend::ArgBytes;
 use crate::error::{bail, error};
 
 /// The sizes of the parameters that `#[kernel]` appends.
@@ -89,10 +90,9 @@ pub(super) fn has_indirect_calls(ptx: &str) -> bool {
 }
 
 /// All the parameters of one launch.
-pub(super) fn parameters(explicit: &[u8], tree: TreeId, items: [u32; 3]) -> Vec<u8> {
+pub(super) fn parameters(explicit: &[u8], tree: TreeId, items: [u32; 3]) -> ArgBytes {
     let start = explicit.len().next_multiple_of(size_of::<TreeId>());
-    let mut bytes = Vec::with_capacity(start + APPENDED.iter().sum::<usize>());
-    bytes.extend_from_slice(explicit);
+    let mut bytes = ArgBytes::from_slice(explicit);
     bytes.resize(start, 0);
     bytes.extend_from_slice(&tree.0.to_ne_bytes());
     bytes.extend_from_slice(bytemuck::bytes_of(&items));

@@ -13,12 +13,14 @@ use crate::Result;
 use crate::backend::{Completion, Stream, Submission, Timing};
 use crate::error::bail;
 use crate::faults::Faults;
+use crate::pool::Rota;
 
 pub(super) struct CudaStream {
     device: &'static Device,
     lane: LaneId,
     timing: Timing,
     faults: Arc<Faults>,
+    flights: Rota<Flight>,
 }
 
 impl CudaStream {
@@ -32,6 +34,7 @@ impl CudaStream {
             lane: traffic::lease(device)?,
             timing,
             faults,
+            flights: Rota::default(),
         })
     }
 
@@ -74,10 +77,11 @@ impl Stream for CudaStream {
         if self.timing == Timing::On && device.clock.is_stale() {
             traffic::if_quiet(|| device.clock.calibrate())?;
         }
+        let make = || Flight::new(device, &self.faults);
         // SAFETY: the caller's promise. What it drops after this stream is freed only once the
         // kernel has ended.
-        let flight =
-            Arc::new(unsafe { Flight::new(device, name, kernel, self.timing, &self.faults)? });
+        let board = |it: &mut Flight| unsafe { it.board(name, kernel, self.timing) };
+        let flight = self.flights.lend(make, board)?;
         let after = launch.after.iter().map(|it| it.handle());
         traffic::launch(self.lane, Arc::clone(&flight), after);
         Ok(flight)

@@ -18,7 +18,7 @@ use super::flight::{Flight, Stage};
 use super::litter::Litter;
 use super::owned::{Allocation, Module, Side, Stream};
 use crate::Result;
-use crate::backend::{Completion, GpuId};
+use crate::backend::{Completion, GpuId, PerDependency};
 use crate::error::bail;
 use crate::util::{Deadline, lock};
 
@@ -65,7 +65,7 @@ struct Lane {
     chained: bool,
     submitted: VecDeque<Arc<Flight>>,
     /// Each with the launches that it must follow.
-    held: VecDeque<(Arc<Flight>, Vec<Arc<Flight>>)>,
+    held: VecDeque<(Arc<Flight>, PerDependency<Arc<Flight>>)>,
 }
 
 impl Lane {
