@@ -190,3 +190,11 @@ fn a_kernel_that_outlives_its_runtime_keeps_its_memory() {
         run(second.queue().unwrap().launch::<nothing>((), ())).unwrap();
     });
 }
+
+#[test]
+fn warm_launches_allocate_nothing() {
+    with_stub("whole", || {
+        let gpu = gpu();
+        crate::allocations::conflicting_launches(&gpu, &gpu.queue().unwrap());
+    });
+}

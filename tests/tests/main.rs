@@ -2,6 +2,7 @@
 
 mod support;
 
+mod allocations;
 mod arguments;
 mod buffers;
 mod calls;
