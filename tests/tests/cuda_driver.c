@@ -7,10 +7,12 @@
 
 enum { OTHER = 1, STAMP, WAITER, WILD };
 enum { INVALID_PTX = 218, NOT_FOUND = 500, NOT_READY = 600, ILLEGAL_ADDRESS = 700 };
-enum { QUEUE_DEPTH = 500 };
+enum { QUEUE_DEPTH = 500, MAX_EVENTS = 4096 };
 
 static volatile uint32_t *flag;
 static int queued, fault;
+static _Atomic int events;
+static char recorded[MAX_EVENTS];
 
 static int running(void) { return flag && !*flag; }
 
@@ -74,11 +76,24 @@ int cuModuleGetGlobal_v2(void) { return NOT_FOUND; }
 int cuFuncGetAttribute(int *value) { *value = 1024; return 0; }
 int cuStreamCreate(void) { return waits(__func__); }
 int cuStreamSynchronize(void) { return 0; }
-int cuStreamWaitEvent(void) { return 0; }
-int cuEventCreate(void) { return 0; }
+int cuStreamWaitEvent(void *stream, uintptr_t event) {
+    if (!recorded[event]) abort();
+    return 0;
+}
+int cuEventCreate(uintptr_t *event) { *event = events++; return events > MAX_EVENTS ? 2 : 0; }
 int cuEventDestroy_v2(void) { return 0; }
-int cuEventRecord(void) { return 0; }
-int cuEventQuery(void) { return fault ? fault : running() ? NOT_READY : 0; }
+int cuEventRecord(uintptr_t event) { recorded[event] = 1; return 0; }
+// An event that was never recorded has happened, as it has for the real driver.
+int cuEventQuery(uintptr_t event) {
+    if (is("flags only")) abort();
+    return fault ? fault : recorded[event] && running() ? NOT_READY : 0;
+}
+#ifndef NO_FLAGS
+int cuStreamWriteValue32_v2(void *stream, uint32_t *at, uint32_t value) {
+    if (!fault && !running()) *at = value;
+    return 0;
+}
+#endif
 #ifndef INCOMPLETE
 int cuLaunchKernel(uint64_t function, unsigned x, unsigned y, unsigned z, unsigned tx, unsigned ty,
                    unsigned tz, unsigned shared, void *stream, void **unused, void **extra) {

@@ -33,6 +33,7 @@ fn with_stub(mode: &str, test: impl FnOnce()) {
         let mut cc = Command::new("cc");
         cc.args(["-shared", "-fPIC", "-o"]).args([library, source]);
         cc.args((mode == "incomplete").then_some("-DINCOMPLETE"));
+        cc.args((mode == "no flags").then_some("-DNO_FLAGS"));
         assert!(cc.status().expect("the test needs `cc`").success());
     }
     let mut child = Command::new(env::current_exe().unwrap());
@@ -189,6 +190,36 @@ fn a_kernel_that_outlives_its_runtime_keeps_its_memory() {
         release();
         run(second.queue().unwrap().launch::<nothing>((), ())).unwrap();
     });
+}
+
+#[test]
+fn a_lone_launch_ends_without_a_query() {
+    with_stub("flags only", || {
+        let queue = gpu().queue().unwrap();
+        (0..10).for_each(|_| drop(run(queue.launch::<nothing>((), ())).unwrap()));
+    });
+}
+
+fn ends_only_once_released() {
+    let gpu = gpu();
+    let queue = gpu.queue().unwrap();
+    // So that the waiter gets a flag that has been raised before.
+    (0..4).for_each(|_| drop(run(queue.launch::<nothing>((), ())).unwrap()));
+    let (waiter, _, release) = start_waiter(&gpu, &queue);
+    let early = waiter.wait_timeout(Duration::from_millis(20));
+    assert_fails(early, ErrorKind::Timeout, &[]);
+    release();
+    run(Ok(waiter)).unwrap();
+}
+
+#[test]
+fn a_launch_whose_flag_stays_down_ends_by_its_event() {
+    with_stub("whole", ends_only_once_released);
+}
+
+#[test]
+fn a_driver_that_cannot_raise_flags_will_do() {
+    with_stub("no flags", ends_only_once_released);
 }
 
 #[test]

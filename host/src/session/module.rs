@@ -20,6 +20,9 @@ use crate::code::{Bundle, KernelInfo};
 use crate::error::{bail, error};
 use crate::util::lock;
 
+/// The address of a kernel's bundle, its fingerprint and its name.
+pub(super) type KernelKey = (usize, u64, &'static str);
+
 pub(crate) struct LoadedModule {
     pub(crate) code: Box<dyn Code>,
     kernels: HashMap<String, Arc<LoadedKernel>>,
@@ -108,7 +111,14 @@ impl Session {
 
     /// The code of `K`, whose arguments fit a cell.
     pub(crate) fn kernel<K: Kernel>(&self, gpu: GpuId) -> Result<Arc<LoadedKernel>> {
-        self.typed_kernel(gpu, K::code(), K::NAME, K::FINGERPRINT)
+        let (typed, bundle) = (&self.resident(gpu).typed, K::code());
+        let key = (bundle.as_ptr().addr(), K::FINGERPRINT.0, K::NAME);
+        if let Some(kernel) = lock(typed).get(&key) {
+            return Ok(Arc::clone(kernel));
+        }
+        let kernel = self.typed_kernel(gpu, bundle, K::NAME, K::FINGERPRINT)?;
+        lock(typed).insert(key, Arc::clone(&kernel));
+        Ok(kernel)
     }
 
     fn typed_kernel(

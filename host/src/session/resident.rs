@@ -1,11 +1,12 @@
 //! What a session keeps on one GPU. Each part is made when it is first needed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::failure::FailureMemory;
 use super::launch_ring::LaunchRing;
-use super::{LoadedModule, Session};
+use super::module::KernelKey;
+use super::{LoadedKernel, LoadedModule, Session};
 use crate::Result;
 use crate::backend::GpuId;
 use crate::calls::CallQueue;
@@ -16,6 +17,8 @@ pub(super) struct Resident {
     pub(super) launch_ring: Lazy<LaunchRing>,
     /// By the address of their bundle, which is static.
     pub(super) modules: Mutex<HashMap<usize, Arc<LoadedModule>>>,
+    /// The kernels of those modules that have passed the checks for a typed launch.
+    pub(super) typed: Mutex<BTreeMap<KernelKey, Arc<LoadedKernel>>>,
     /// Held while a module loads, which may wait for kernels whose handlers look in `modules`.
     pub(super) loading: Mutex<()>,
     pub(super) failures: Lazy<FailureMemory>,

@@ -109,8 +109,7 @@ impl Session {
     ) -> Result<Pooled<Tree>> {
         loop {
             let mut streams = self.live_streams()?;
-            let entry = &mut streams.all[lease.stream.0];
-            self.reap_stream(entry);
+            let entry = &streams.all[lease.stream.0];
             let after = dependencies(lease.stream, entry, root);
             if after.len() > MAX_DEPENDENCIES {
                 drop(streams);
@@ -182,12 +181,14 @@ impl Session {
             _after: after,
             _kept: std::mem::take(&mut root.kept),
         }));
-        entry.pending.push_back(tree.clone());
         if root.may_call_host()
             && let Some(calls) = self.resident(entry.gpu).calls_if_started()
         {
             calls.expect_calls();
         }
+        // Last, so that the GPU does not wait for it.
+        self.reap_stream(entry);
+        entry.pending.push_back(tree.clone());
         Ok(tree)
     }
 }
@@ -195,7 +196,10 @@ impl Session {
 /// The trees that a launch of `root` must be told to wait for: the latest on each stream.
 fn dependencies(stream: StreamId, entry: &Entry, root: &Root) -> PerDependency<Pooled<Tree>> {
     // The stream itself orders roots, but knows nothing of their descendants.
-    let previous = entry.pending.back().filter(|tree| tree.has_launchers);
+    let previous = entry
+        .pending
+        .back()
+        .filter(|tree| tree.has_launchers && !tree.has_ended());
     let mut after: PerDependency<_> = previous.into_iter().cloned().collect();
     for (memory, access) in &root.buffers {
         memory.conflicts(*access, |tree, _| {

@@ -101,13 +101,6 @@ impl Tree {
         self.ended.load(Acquire)
     }
 
-    /// Whether the handlers of the calls that its waves did not wait for return within `timeout`.
-    pub(super) fn handlers_return_within(&self, timeout: Duration) -> bool {
-        self.ledger
-            .get()
-            .is_none_or(|it| it.settles_within(timeout))
-    }
-
     /// Only the first failure counts.
     pub(super) fn fail(&self, failure: Error) {
         let _ = self.failure.set(failure);
@@ -176,19 +169,21 @@ impl Drop for Tree {
 impl Session {
     /// Waits for `tree` for one slice of time at most, and says whether it has ended.
     pub(super) fn advance(&self, tree: &Tree, deadline: Deadline) -> bool {
-        if tree
-            .completion()
-            .is_some_and(|it| it.wait(deadline.slice()))
-        {
-            tree.handlers_return_within(deadline.slice());
-        }
-        self.try_finish(tree) || self.end_if_faulted()
+        self.finish_within(tree, deadline.slice()) || self.end_if_faulted()
     }
 
     /// Finishes `tree` if all its kernels and handlers have ended, and says whether it has ended.
     pub(super) fn try_finish(&self, tree: &Tree) -> bool {
-        if let Some(completion) = tree.completion().filter(|it| it.wait(Duration::ZERO))
-            && tree.handlers_return_within(Duration::ZERO)
+        self.finish_within(tree, Duration::ZERO)
+    }
+
+    /// The same, with `timeout` for the two together.
+    fn finish_within(&self, tree: &Tree, timeout: Duration) -> bool {
+        let start = (!timeout.is_zero()).then(Instant::now);
+        let left = || start.map_or(timeout, |it| timeout.saturating_sub(it.elapsed()));
+        if !tree.has_ended()
+            && let Some(completion) = tree.completion().filter(|it| it.wait(timeout))
+            && (tree.ledger.get()).is_none_or(|it| it.settles_within(left()))
         {
             self.finish(tree, completion.span());
         }

@@ -2,13 +2,12 @@
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::{Duration, Instant};
 
 use super::checked::Context;
-use super::owned::{Allocation, Kernel, Module, Side, Stream};
+use super::owned::{Kernel, Module, Stream};
 use super::sys;
+use super::words::{Word, Words};
 use crate::Result;
 use crate::error::error;
 use crate::util::{Deadline, lock};
@@ -26,7 +25,6 @@ const STAMP: &str = "
     ret;
 }";
 
-const WORDS_PER_PAGE: usize = 512;
 /// The two clocks drift apart, so they are compared again after this long.
 const ANCHOR_LIFE: Duration = Duration::from_secs(1);
 const ANCHORS_KEPT: usize = 4096;
@@ -52,49 +50,35 @@ impl Anchor {
 }
 
 pub(super) struct Clock {
-    context: Context,
     function: sys::Function,
     stream: Stream,
     /// Oldest first. A reading goes by the last one before it, so its instant never changes.
     anchors: Mutex<VecDeque<Anchor>>,
-    spare: Mutex<Vec<&'static AtomicU64>>,
+    words: Words,
     _module: Module,
 }
 
 /// A word of host memory for one reading. It must outlast the kernel that writes it.
 pub(super) struct Stamp {
     clock: &'static Clock,
-    word: &'static AtomicU64,
+    word: Word,
 }
 
 impl Clock {
     pub(super) fn new(context: Context) -> Result<Self> {
         let module = Module::load(context, STAMP)?;
         Ok(Self {
-            context,
             function: module.function("stamp")?,
             stream: Stream::new(context)?,
             anchors: Mutex::default(),
-            spare: Mutex::default(),
+            words: Words::new(context),
             _module: module,
         })
     }
 
     pub(super) fn stamp(&'static self) -> Result<Stamp> {
-        let mut spare = lock(&self.spare);
-        loop {
-            if let Some(word) = spare.pop() {
-                word.store(0, Relaxed);
-                return Ok(Stamp { clock: self, word });
-            }
-            let page =
-                Allocation::new(self.context, Side::Host, WORDS_PER_PAGE * size_of::<u64>())?;
-            let start = Box::leak(Box::new(page)).start.0 as *mut u64;
-            // SAFETY: the page is this large and never freed, and both sides use it atomically.
-            spare.extend(
-                (0..WORDS_PER_PAGE).map(|at| unsafe { AtomicU64::from_ptr(start.add(at)) }),
-            );
-        }
+        let word = self.words.take()?;
+        Ok(Stamp { clock: self, word })
     }
 
     pub(super) fn is_stale(&self) -> bool {
@@ -147,24 +131,18 @@ impl Stamp {
             function: self.clock.function,
             blocks: [1; 3],
             threads: [1; 3],
-            parameters: (self.word.as_ptr() as u64).to_ne_bytes()[..].into(),
+            parameters: self.word.address().0.to_ne_bytes()[..].into(),
         };
         // SAFETY: it takes one address, and neither the word nor the module is ever freed.
         unsafe { stream.launch(&kernel) }
     }
 
     fn ticks(&self) -> u64 {
-        self.word.load(Acquire)
+        self.word.load()
     }
 
     /// When it was taken.
     pub(super) fn instant(&self) -> Option<Instant> {
         self.clock.instant(self.ticks()).ok()
-    }
-}
-
-impl Drop for Stamp {
-    fn drop(&mut self) {
-        lock(&self.clock.spare).push(self.word);
     }
 }

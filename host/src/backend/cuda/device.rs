@@ -6,6 +6,7 @@ use super::checked::Context;
 use super::clock::Clock;
 use super::owned::Stream;
 use super::sys::{Api, DeviceAttribute::*};
+use super::words::Words;
 use crate::Result;
 use crate::backend::{GpuFacts, GpuId, GpuSet};
 use crate::code::Target;
@@ -24,6 +25,8 @@ pub(super) struct Device {
     /// Carries nothing that could wait for a kernel.
     pub(super) copies: Stream,
     pub(super) clock: Clock,
+    /// Where GPUs say that a launch has ended.
+    pub(super) flags: Words,
 }
 
 impl Device {
@@ -70,6 +73,7 @@ impl Device {
             max_threads: [ask(MaxBlockX)?, ask(MaxBlockY)?, ask(MaxBlockZ)?],
             copies: Stream::new(context)?,
             clock: Clock::new(context)?,
+            flags: Words::new(context),
         })
     }
 }

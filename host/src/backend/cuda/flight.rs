@@ -8,11 +8,12 @@ use super::clock::Stamp;
 use super::device::Device;
 use super::owned::{Event, Kernel, Stream};
 use super::traffic::{self, Backoff};
-use crate::Result;
+use super::words::Word;
 use crate::backend::{Completion, Timing};
 use crate::error::error;
 use crate::faults::Faults;
 use crate::util::{Deadline, lock};
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -24,12 +25,38 @@ pub(super) enum Stage {
     Lost,
 }
 
+/// What first tells the host that a launch has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Herald {
+    Event,
+    /// A word of host memory, which spares the driver's slow queries. It says nothing of faults and
+    /// no stream can follow it, so the event is still recorded if either is needed.
+    Flag,
+}
+
+struct Progress {
+    stage: Stage,
+    /// The stream whose last launch this is, while its event has yet to be recorded there.
+    unrecorded_on: Option<Stream>,
+}
+
+impl Progress {
+    fn at(stage: Stage) -> Self {
+        let unrecorded_on = None;
+        Self {
+            stage,
+            unrecorded_on,
+        }
+    }
+}
+
 pub(super) struct Flight {
     name: String,
     device: &'static Device,
     kernel: Kernel,
-    stage: Mutex<Stage>,
+    progress: Mutex<Progress>,
     end: Event,
+    flag: Word,
     stamps: Option<Range<Stamp>>,
     first_wait: OnceLock<Backoff>,
     faults: Arc<Faults>,
@@ -42,8 +69,9 @@ impl Flight {
             name: String::new(),
             device,
             kernel: Kernel::default(),
-            stage: Mutex::new(Stage::Lost),
+            progress: Mutex::new(Progress::at(Stage::Lost)),
             end: Event::new(device.context)?,
+            flag: device.flags.take()?,
             stamps: None,
             first_wait: OnceLock::new(),
             faults: Arc::clone(faults),
@@ -67,60 +95,103 @@ impl Flight {
         }
         name.clone_into(&mut self.name);
         self.kernel = kernel;
-        self.stage = Mutex::new(Stage::Held);
+        self.progress = Mutex::new(Progress::at(Stage::Held));
+        self.flag.clear();
         self.first_wait = OnceLock::new();
         Ok(())
     }
 
     /// Gives it to the driver, behind `after`, none of which is held.
-    pub(super) fn submit(&self, stream: &Stream, after: &[Arc<Self>]) {
-        let submit = || {
-            after.iter().try_for_each(|it| stream.follow(&it.end))?;
-            self.stamps
-                .iter()
-                .try_for_each(|it| it.start.take_on(stream))?;
+    pub(super) fn submit(&self, stream: &Stream, after: &[Arc<Self>], herald: Herald) {
+        let submit = || -> Result<_> {
+            for earlier in after {
+                earlier.record_end();
+                stream.follow(&earlier.end)?;
+            }
+            (self.stamps.iter()).try_for_each(|it| it.start.take_on(stream))?;
             // SAFETY: promised to `board`.
             unsafe { stream.launch(&self.kernel)? };
-            self.stamps
-                .iter()
-                .try_for_each(|it| it.end.take_on(stream))?;
-            stream.record(&self.end)
+            (self.stamps.iter()).try_for_each(|it| it.end.take_on(stream))?;
+            // SAFETY: its lane keeps it, and so the flag, until it has ended.
+            let flagged = herald == Herald::Flag && unsafe { stream.raise(self.flag.address()) };
+            if !flagged {
+                stream.record(&self.end)?;
+            }
+            Ok(Progress {
+                stage: Stage::Submitted,
+                unrecorded_on: flagged.then_some(*stream),
+            })
         };
-        let stage = submit().map_or_else(
-            |cause| {
-                let (name, gpu) = (&self.name, self.device.context.gpu);
-                (self.faults).report(error!(Fault, "{gpu} could not start `{name}`: {cause}"));
-                Stage::Lost
-            },
-            |()| Stage::Submitted,
-        );
-        *lock(&self.stage) = stage;
+        let progress = submit().unwrap_or_else(|cause| {
+            let (name, gpu) = (&self.name, self.device.context.gpu);
+            (self.faults).report(error!(Fault, "{gpu} could not start `{name}`: {cause}"));
+            Progress::at(Stage::Lost)
+        });
+        *lock(&self.progress) = progress;
     }
 
     /// Says that it will never be submitted.
     pub(super) fn withdraw(&self) {
-        *lock(&self.stage) = Stage::Lost;
+        *lock(&self.progress) = Progress::at(Stage::Lost);
+    }
+
+    /// Records its event, if that was put off. This comes before any other use of its stream.
+    pub(super) fn record_end(&self) {
+        self.record(&mut lock(&self.progress));
+    }
+
+    fn record(&self, progress: &mut Progress) {
+        if let Some(stream) = progress.unrecorded_on.take()
+            && let Err(cause) = stream.record(&self.end)
+        {
+            progress.stage = self.lost_to(&cause);
+        }
+    }
+
+    fn lost_to(&self, cause: &Error) -> Stage {
+        let (name, gpu) = (&self.name, self.device.context.gpu);
+        self.faults.report(error!(
+            Fault,
+            "{gpu} faulted in `{name}` or a kernel beside it: {cause}; the driver now \
+             refuses this process, so restart it, under `compute-sanitizer` to see where"
+        ));
+        Stage::Lost
+    }
+
+    fn is_flagged(&self) -> bool {
+        self.flag.load() != 0
+    }
+
+    /// Where it stood when it was last polled, having been submitted. This waits for nothing.
+    pub(super) fn last_seen(&self) -> Stage {
+        (self.progress.try_lock()).map_or(Stage::Submitted, |it| it.stage)
     }
 
     /// Where it stands, which the driver is asked if need be.
     pub(super) fn poll(&self) -> Stage {
-        let mut stage = lock(&self.stage);
-        if *stage == Stage::Submitted {
-            match self.end.has_happened() {
-                Ok(false) => {}
-                Ok(true) => *stage = Stage::Ended,
-                Err(cause) => {
-                    let (name, gpu) = (&self.name, self.device.context.gpu);
-                    self.faults.report(error!(
-                        Fault,
-                        "{gpu} faulted in `{name}` or a kernel beside it: {cause}; the driver now \
-                         refuses this process, so restart it, under `compute-sanitizer` to see where"
-                    ));
-                    *stage = Stage::Lost;
-                }
+        let mut progress = lock(&self.progress);
+        if progress.stage == Stage::Submitted && self.is_flagged() {
+            *progress = Progress::at(Stage::Ended);
+        }
+        self.record(&mut progress);
+        if progress.stage == Stage::Submitted {
+            progress.stage = match self.end.has_happened() {
+                Ok(false) => Stage::Submitted,
+                Ok(true) => Stage::Ended,
+                Err(cause) => self.lost_to(&cause),
+            };
+        }
+        progress.stage
+    }
+
+    /// Watches its flag, if nothing else would tell of its end yet.
+    fn watch(&self, timeout: Duration) {
+        if lock(&self.progress).unrecorded_on.is_some() {
+            let deadline = Deadline::after(timeout);
+            while !self.is_flagged() && !deadline.has_passed() {
+                std::hint::spin_loop();
             }
         }
-        *stage
     }
 }
 
@@ -130,6 +201,8 @@ impl Completion for Flight {
             return self.poll() == Stage::Ended;
         }
         let deadline = Deadline::after(timeout);
+        let backoff = self.first_wait.get_or_init(Backoff::start);
+        self.watch(timeout.min(backoff.spin_left()));
         loop {
             match self.poll() {
                 Stage::Ended => return true,
@@ -138,7 +211,7 @@ impl Completion for Flight {
                 Stage::Held => traffic::try_advance(),
                 Stage::Submitted => {}
             }
-            self.first_wait.get_or_init(Backoff::start).pause(deadline);
+            backoff.pause(deadline);
         }
     }
 

@@ -16,6 +16,7 @@ mod ptx;
 mod stream;
 mod sys;
 mod traffic;
+mod words;
 
 use std::alloc::Layout;
 use std::sync::Arc;

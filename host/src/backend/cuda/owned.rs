@@ -183,6 +183,7 @@ pub(super) struct Kernel {
 }
 
 /// A stream that is not ordered with the default one. It lasts as long as the process.
+#[derive(Clone, Copy)]
 pub(super) struct Stream {
     context: Context,
     handle: sys::Stream,
@@ -222,6 +223,22 @@ impl Stream {
     pub(super) fn record(&self, event: &Event) -> Result<()> {
         // SAFETY: both are live.
         unsafe { call!(self.context, cuEventRecord(event.handle, self.handle)) }
+    }
+
+    /// Has it store 1 to `flag` after its earlier work and a fence at system scope. False if the
+    /// driver will not.
+    ///
+    /// # Safety
+    /// `flag` lasts until then.
+    pub(super) unsafe fn raise(&self, flag: sys::Pointer) -> bool {
+        let status = self
+            .context
+            .status(|api| match api.cuStreamWriteValue32_v2 {
+                // SAFETY: the caller's promise.
+                Some(write) => unsafe { write(self.handle, flag, 1, sys::WRITE_VALUE_FENCED) },
+                None => Status::NOT_SUPPORTED,
+            });
+        status == Status::SUCCESS
     }
 
     /// Holds its later work until `event`, which has been recorded.

@@ -21,6 +21,7 @@ impl Status {
     pub(super) const NO_DEVICE: Self = Self(100);
     pub(super) const NOT_FOUND: Self = Self(500);
     pub(super) const NOT_READY: Self = Self(600);
+    pub(super) const NOT_SUPPORTED: Self = Self(801);
 }
 
 macro_rules! handles {
@@ -81,6 +82,7 @@ pub(super) const HOST_ALLOC_PORTABLE: c_uint = 1;
 pub(super) const HOST_ALLOC_DEVICE_MAP: c_uint = 2;
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;
+pub(super) const WRITE_VALUE_FENCED: c_uint = 0;
 pub(super) const LAUNCH_PARAM_END: usize = 0;
 pub(super) const LAUNCH_PARAM_BUFFER: usize = 1;
 pub(super) const LAUNCH_PARAM_BUFFER_SIZE: usize = 2;
@@ -91,12 +93,20 @@ macro_rules! functions {
         #[allow(non_snake_case, clippy::type_complexity)]
         pub(super) struct Api {
             $(pub(super) $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
+            /// Drivers before CUDA 11.7 lack it.
+            pub(super) cuStreamWriteValue32_v2:
+                Option<unsafe extern "C" fn(Stream, Pointer, u32, c_uint) -> Status>,
         }
 
         impl Api {
             fn find(library: &'static Library) -> Result<Self> {
                 // SAFETY: these are the functions' types in `cuda.h`.
-                unsafe { Ok(Self { $($name: symbol(library, stringify!($name))?,)* }) }
+                unsafe {
+                    Ok(Self {
+                        $($name: symbol(library, stringify!($name))?,)*
+                        cuStreamWriteValue32_v2: symbol(library, "cuStreamWriteValue32_v2").ok(),
+                    })
+                }
             }
         }
     };

@@ -14,7 +14,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::device::Device;
-use super::flight::{Flight, Stage};
+use super::flight::{Flight, Herald, Stage};
 use super::litter::Litter;
 use super::owned::{Allocation, Module, Side, Stream};
 use crate::Result;
@@ -61,7 +61,7 @@ struct Lane {
     stream: Stream,
     gpu: GpuId,
     leased: bool,
-    /// One of its submitted launches may be waiting for another.
+    /// One of its submitted launches, or its flag, may be waiting for a kernel.
     chained: bool,
     submitted: VecDeque<Arc<Flight>>,
     /// Each with the launches that it must follow.
@@ -77,13 +77,14 @@ impl Lane {
         self.submitted.is_empty() && self.held.is_empty()
     }
 
-    fn forget_ended(&mut self) {
-        let over = |it: &mut Arc<Flight>| it.poll() != Stage::Submitted;
+    fn forget_ended(&mut self, stage: fn(&Flight) -> Stage) {
+        let over = |it: &mut Arc<Flight>| stage(it) != Stage::Submitted;
         while self.submitted.pop_front_if(over).is_some() {}
         self.chained &= !self.submitted.is_empty();
     }
 
-    fn feed(&mut self, may_chain: bool) {
+    /// `alone` says that the driver has no launch of any lane.
+    fn feed(&mut self, may_chain: bool, alone: bool) {
         while self.submitted.len() < WINDOW
             && let Some((_, after)) = self.held.front_mut()
         {
@@ -94,8 +95,12 @@ impl Lane {
             let Some((flight, after)) = self.held.pop_front_if(|_| ready) else {
                 return;
             };
-            self.chained |= waits;
-            flight.submit(&self.stream, &after);
+            // A flag waits for its kernel, and may block a channel as a launch would.
+            let flagged = alone && !waits;
+            let herald = if flagged { Herald::Flag } else { Herald::Event };
+            self.chained |= waits || flagged;
+            self.submitted.back().inspect(|it| it.record_end());
+            flight.submit(&self.stream, &after, herald);
             self.submitted.push_back(flight);
         }
     }
@@ -106,12 +111,20 @@ impl Traffic {
         self.busy.iter().map(|id| &self.lanes[id.0])
     }
 
-    fn is_quiet(&mut self) -> bool {
+    fn forget_ended(&mut self, stage: fn(&Flight) -> Stage) {
         self.busy.retain(|id| {
-            self.lanes[id.0].forget_ended();
+            self.lanes[id.0].forget_ended(stage);
             !self.lanes[id.0].is_idle()
         });
+    }
+
+    fn has_none_submitted(&self) -> bool {
         self.busy_lanes().all(|lane| lane.submitted.is_empty())
+    }
+
+    fn is_quiet(&mut self) -> bool {
+        self.forget_ended(Flight::poll);
+        self.has_none_submitted()
     }
 
     fn may_submit(&self) -> bool {
@@ -128,7 +141,8 @@ impl Traffic {
     fn feed(&mut self, id: LaneId) {
         if self.may_submit() {
             let chained = self.busy_lanes().filter(|lane| lane.chained).count();
-            self.lanes[id.0].feed(chained < MAX_CHAINED);
+            let alone = self.has_none_submitted();
+            self.lanes[id.0].feed(chained < MAX_CHAINED, alone);
         }
     }
 
@@ -200,6 +214,11 @@ impl Backoff {
 
     fn nap(&self) -> Duration {
         (self.0.elapsed() / 32).min(Self::LONGEST_NAP)
+    }
+
+    /// For how much longer it polls hard.
+    pub(super) fn spin_left(&self) -> Duration {
+        Self::SPIN.saturating_sub(self.0.elapsed())
     }
 
     pub(super) fn pause(&self, deadline: Deadline) {
@@ -294,6 +313,7 @@ pub(super) fn release(id: LaneId) {
 /// Runs `flight` behind the lane's earlier launches and those with the handles `after`.
 pub(super) fn launch(id: LaneId, flight: Arc<Flight>, after: impl Iterator<Item = u64>) {
     let mut traffic = lock(&TRAFFIC);
+    traffic.forget_ended(Flight::last_seen);
     // One that no lane has any more has ended.
     let find = |handle| {
         let mut all = (traffic.busy_lanes()).flat_map(|lane| {
@@ -309,7 +329,7 @@ pub(super) fn launch(id: LaneId, flight: Arc<Flight>, after: impl Iterator<Item 
     }
     let lane = &mut traffic.lanes[id.0];
     lane.held.push_back((flight, after));
-    lane.forget_ended();
+    lane.forget_ended(Flight::poll);
     traffic.feed(id);
     traffic.tend();
 }
