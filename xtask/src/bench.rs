@@ -43,6 +43,13 @@ const BENCHMARKS: &[Benchmark] = &[
         minutes: 1,
     },
     Benchmark {
+        name: "launch",
+        program: Program::Shared,
+        needs: &[],
+        part_needs: &[Need::NvidiaGpu],
+        minutes: 2,
+    },
+    Benchmark {
         name: "emulator",
         program: Program::CargoBench("--package aqlrt-emu --bench speed"),
         needs: &[Need::Llvm],

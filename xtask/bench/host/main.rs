@@ -5,6 +5,7 @@ mod calls;
 mod codegen;
 mod counters;
 mod emulated;
+mod launch;
 mod llvm;
 mod report;
 
@@ -20,6 +21,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("calls", calls::run),
     ("codegen", codegen::run),
     ("counters", counters::run),
+    ("launch", launch::run),
 ];
 
 fn main() -> ExitCode {

@@ -6,3 +6,4 @@
 pub mod billion;
 pub mod calls;
 pub mod codegen;
+pub mod launch;
