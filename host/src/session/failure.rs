@@ -79,14 +79,22 @@ impl Session {
         })
     }
 
+    /// Brings the records of `tree` into the cache, so that its end does not wait for them.
+    pub(super) fn prefetch_failures(&self, tree: &Tree) {
+        for generation in self.generations(tree) {
+            std::hint::black_box(generation.load(Relaxed));
+        }
+    }
+
+    fn generations(&self, tree: &Tree) -> impl Iterator<Item = &AtomicU32> {
+        let memory = |gpu| self.resident(gpu).failures.get();
+        (tree.gpus.iter().filter_map(memory)).map(|memory| memory.generation(tree.id))
+    }
+
     /// Clears the records of a tree that has ended, whose generation will come round again.
     pub(super) fn clear_failures(&self, tree: &Tree) {
-        let memories = tree
-            .gpus
-            .iter()
-            .map(|gpu| self.resident(gpu).failures.get());
         // Relaxed: the next launch with this index releases it.
-        (memories.flatten()).for_each(|memory| memory.generation(tree.id).store(0, Relaxed));
+        self.generations(tree).for_each(|it| it.store(0, Relaxed));
     }
 
     fn kernel_at(&self, gpu: u32, object: KernelObject) -> Option<Arc<LoadedKernel>> {

@@ -133,6 +133,7 @@ impl Tree {
             return Ok(());
         };
         session.refuse_deadlock(self)?;
+        session.prefetch_failures(self);
         while !session.advance(self, deadline) {
             let (name, gpu) = (self.name(), self.kernel.gpu);
             // A record is read afresh each time, since its message may still be growing.

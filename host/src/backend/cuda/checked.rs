@@ -1,5 +1,6 @@
 //! Driver calls that give a `Result`, and the contexts that they are made in.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 
 use super::sys::{self, Api, DeviceAttribute, Status};
@@ -35,15 +36,19 @@ impl Api {
     }
 
     pub(super) fn check(&self, function: &str, status: Status) -> Result<()> {
-        if status == Status::SUCCESS {
-            return Ok(());
+        match status {
+            Status::SUCCESS => Ok(()),
+            _ => Err(self.error(function, status)),
         }
+    }
+
+    fn error(&self, function: &str, status: Status) -> Error {
         let cause = format!("{function} failed with {}", self.describe(status));
-        Err(match status {
+        match status {
             Status::OUT_OF_MEMORY => error!(Exhausted, "{cause}; ask for less"),
             Status::NO_DEVICE => no_gpu().context(cause),
             _ => error!(System, "{cause}"),
-        })
+        }
     }
 
     /// The driver's own name and words for `status`.
@@ -86,6 +91,11 @@ fn no_gpu() -> Error {
     )
 }
 
+thread_local! {
+    /// The context that this thread has made current, for the calls that it is now making.
+    static ENTERED: Cell<Option<sys::Context>> = const { Cell::new(None) };
+}
+
 /// One GPU's primary context, which the process keeps to its end. Any thread can use it, and finds
 /// its own current context unchanged afterwards.
 #[derive(Clone, Copy)]
@@ -110,15 +120,32 @@ impl Context {
 
     /// Runs `call` with this context current.
     pub(super) fn status(&self, call: impl FnOnce(&Api) -> Status) -> Status {
+        self.enter(|| call(self.api))
+            .unwrap_or_else(|status| status)
+    }
+
+    /// Makes this context current just once for all the `calls`.
+    pub(super) fn batch<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        let refused = |status| self.api.error("cuCtxPushCurrent", status);
+        self.enter(calls).map_err(refused)?
+    }
+
+    fn enter<T>(&self, work: impl FnOnce() -> T) -> Result<T, Status> {
+        let outer = ENTERED.get();
+        if outer == Some(self.handle) {
+            return Ok(work());
+        }
         // SAFETY: the context is never released.
         let pushed = unsafe { (self.api.cuCtxPushCurrent_v2)(self.handle) };
         if pushed != Status::SUCCESS {
-            return pushed;
+            return Err(pushed);
         }
-        let status = call(self.api);
+        ENTERED.set(Some(self.handle));
+        let result = work();
+        ENTERED.set(outer);
         // SAFETY: it undoes the push, and writes only its out-parameter.
         let _ = unsafe { (self.api.cuCtxPopCurrent_v2)(&mut sys::Context::default()) };
-        status
+        Ok(result)
     }
 
     pub(super) fn check(&self, function: &str, status: Status) -> Result<()> {

@@ -96,7 +96,6 @@ impl Flight {
         name.clone_into(&mut self.name);
         self.kernel = kernel;
         self.progress = Mutex::new(Progress::at(Stage::Held));
-        self.flag.clear();
         self.first_wait = OnceLock::new();
         Ok(())
     }
@@ -112,6 +111,8 @@ impl Flight {
             // SAFETY: promised to `board`.
             unsafe { stream.launch(&self.kernel)? };
             (self.stamps.iter()).try_for_each(|it| it.end.take_on(stream))?;
+            // Only now, since its cache miss would hold the kernel up.
+            self.flag.clear();
             // SAFETY: its lane keeps it, and so the flag, until it has ended.
             let flagged = herald == Herald::Flag && unsafe { stream.raise(self.flag.address()) };
             if !flagged {
@@ -122,7 +123,7 @@ impl Flight {
                 unrecorded_on: flagged.then_some(*stream),
             })
         };
-        let progress = submit().unwrap_or_else(|cause| {
+        let progress = self.device.context.batch(submit).unwrap_or_else(|cause| {
             let (name, gpu) = (&self.name, self.device.context.gpu);
             (self.faults).report(error!(Fault, "{gpu} could not start `{name}`: {cause}"));
             Progress::at(Stage::Lost)

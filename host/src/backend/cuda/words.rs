@@ -34,7 +34,7 @@ impl Words {
         let mut spare = lock(&self.spare);
         loop {
             if let Some(value) = spare.pop() {
-                let mut word = Word { words: self, value };
+                let word = Word { words: self, value };
                 word.clear();
                 return Ok(word);
             }
@@ -58,7 +58,8 @@ impl Word {
         self.value.load(Acquire)
     }
 
-    pub(super) fn clear(&mut self) {
+    /// No work that writes it may be pending.
+    pub(super) fn clear(&self) {
         // Relaxed: handing the driver the work that writes it releases this.
         self.value.store(0, Relaxed);
     }
