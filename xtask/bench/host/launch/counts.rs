@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use aqlrt::{Backend, Runtime};
@@ -20,6 +20,8 @@ const ROUNDS: u32 = 500;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// How long the kernel runs whose wait is to block.
 const LONG_KERNEL: Duration = Duration::from_millis(2);
+/// How long the kernel runs that shows the rate of the GPU's counter.
+const SOME_TICKS: u64 = 10_000_000;
 
 #[derive(Clone, Copy)]
 enum Section {
@@ -123,6 +125,8 @@ fn describe(tally: &Tally) -> String {
     let mean = |total: u64| figure(total as f64 / tally.times as f64);
     let name = |number| match number {
         libc::SYS_futex => "futex".into(),
+        libc::SYS_getpid => "getpid".into(),
+        libc::SYS_newfstatat => "fstatat".into(),
         libc::SYS_ioctl => "ioctl".into(),
         libc::SYS_clock_nanosleep => "nanosleep".into(),
         libc::SYS_sched_yield => "sched_yield".into(),
@@ -147,12 +151,14 @@ pub fn child(name: &str) -> Result {
     let (first, second, third) = (gpu.queue()?, gpu.queue()?, gpu.queue()?);
     let (mut x, mut y) = (gpu.buffer(&[0u32])?, gpu.buffer(&[0u32])?);
     first.launch::<relay>((), (0, &x, &mut y))?.wait()?;
+    let start = Instant::now();
+    first
+        .launch::<relay>((), (SOME_TICKS, &x, &mut y))?
+        .wait()?;
+    let long = (SOME_TICKS as f64 * LONG_KERNEL.div_duration_f64(start.elapsed())) as u64;
     if machine == BUSY_EMU {
         third.launch::<toil>((), (&mut gpu.buffer(&[0u32])?,))?;
     }
-    const SOME_TICKS: u64 = 1_000_000;
-    let some_time = gpu.instant(2 * SOME_TICKS)? - gpu.instant(SOME_TICKS)?;
-    let long = (SOME_TICKS as f64 * LONG_KERNEL.div_duration_f64(some_time)) as u64;
 
     for round in 0..WARM_UP + ROUNDS {
         let section = |it: Section| {
