@@ -113,7 +113,7 @@ fn launches_with_a_launcher() {
     let gpu = runtime().gpu(0).unwrap();
     let (queue, child) = (gpu.queue().unwrap(), gpu.launcher::<add>().unwrap());
     let mut data = gpu.buffer(&[0u32]).unwrap();
-    assert_settles(|| drop(run(queue.launch::<parent>((), (&child, &mut data))).unwrap()));
+    assert_settles(|| _ = run(queue.launch::<parent>((), (&child, &mut data))).unwrap());
     assert_eq!(data.read().unwrap(), [(1 << (WARM_UP + ROUNDS)) - 1]);
 }
 
@@ -127,7 +127,7 @@ fn launches_that_nobody_waits_for_and_that_wait_for_room() {
         let mut warm = Vec::from_iter((1..MAX_TREES).map(|_| launch()));
         gate.open();
         warm.extend((0..8).map(|_| launch()));
-        warm.into_iter().for_each(|it| drop(it.wait().unwrap()));
+        warm.into_iter().for_each(|it| _ = it.wait().unwrap());
 
         gate.shut(&queue);
         (1..MAX_TREES).for_each(|_| drop(launch()));

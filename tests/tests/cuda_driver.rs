@@ -196,7 +196,7 @@ fn a_kernel_that_outlives_its_runtime_keeps_its_memory() {
 fn a_lone_launch_ends_without_a_query() {
     with_stub("flags only", || {
         let queue = gpu().queue().unwrap();
-        (0..10).for_each(|_| drop(run(queue.launch::<nothing>((), ())).unwrap()));
+        (0..10).for_each(|_| _ = run(queue.launch::<nothing>((), ())).unwrap());
     });
 }
 
@@ -204,7 +204,7 @@ fn ends_only_once_released() {
     let gpu = gpu();
     let queue = gpu.queue().unwrap();
     // So that the waiter gets a flag that has been raised before.
-    (0..4).for_each(|_| drop(run(queue.launch::<nothing>((), ())).unwrap()));
+    (0..4).for_each(|_| _ = run(queue.launch::<nothing>((), ())).unwrap());
     let (waiter, _, release) = start_waiter(&gpu, &queue);
     let early = waiter.wait_timeout(Duration::from_millis(20));
     assert_fails(early, ErrorKind::Timeout, &[]);
