@@ -54,14 +54,14 @@ const BENCHMARKS: &[Benchmark] = &[
         program: Program::CargoBench("--package aqlrt-emu --bench speed"),
         needs: &[Need::Llvm],
         part_needs: &[],
-        minutes: 3,
+        minutes: 2,
     },
     Benchmark {
         name: "soak",
         program: Program::CargoBench("--package aqlrt-tests --bench soak"),
         needs: &[],
         part_needs: &[],
-        minutes: 5,
+        minutes: 2,
     },
 ];
 
