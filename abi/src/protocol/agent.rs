@@ -48,18 +48,23 @@ mod cpu {
     macro_rules! words {
         ($($atomic:ty: $value:ty),*) => {$(
             impl Word<$value> for &$atomic {
+                #[inline]
                 fn load(&self, order: Ordering) -> $value {
                     <$atomic>::load(self, order)
                 }
+                #[inline]
                 fn store(&self, value: $value, order: Ordering) {
                     <$atomic>::store(self, value, order);
                 }
+                #[inline]
                 fn swap(&self, value: $value, order: Ordering) -> $value {
                     <$atomic>::swap(self, value, order)
                 }
+                #[inline]
                 fn add(&self, value: $value, order: Ordering) -> $value {
                     self.fetch_add(value, order)
                 }
+                #[inline]
                 fn cas(&self, expected: $value, new: $value, order: Ordering) -> $value {
                     let failure = match order {
                         Ordering::Release => Ordering::Relaxed,

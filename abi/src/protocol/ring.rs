@@ -192,6 +192,7 @@ pub struct SoleProducer {
 
 impl SoleProducer {
     /// The id that the next packet gets.
+    #[inline]
     pub fn next_id(&self) -> PacketId {
         PacketId(self.next)
     }
@@ -230,11 +231,13 @@ pub struct Consumer {
 
 impl Consumer {
     /// The id of the next packet to take.
+    #[inline]
     pub fn next_id(&self) -> PacketId {
         PacketId(self.next)
     }
 
     /// Bytes 0 to 3 of the next packet, if it is published.
+    #[inline]
     pub fn peek(&self, ring: &impl Ring) -> Option<u32> {
         // Acquire: pairs with the store that published the packet.
         let word = ring.first_word(self.next_id()).load(Acquire);
@@ -245,6 +248,7 @@ impl Consumer {
     ///
     /// # Safety
     /// `self` is the only consumer that this ring has ever had.
+    #[inline]
     pub unsafe fn take(&mut self, ring: &impl Ring) -> Option<(PacketId, RawPacket)> {
         let id = self.next_id();
         let first_word = self.peek(ring)?;

@@ -65,6 +65,7 @@ pub fn stop(service: &impl Service) {
 ///
 /// # Safety
 /// As for [`Consumer::take`].
+#[inline]
 pub unsafe fn next_packet(
     consumer: &mut Consumer,
     ring: &impl Ring,

@@ -15,7 +15,7 @@ use crate::raw::signal::ring_quietly;
 
 /// How often a wave looks for its reply before it rings the doorbell, stops reading its results
 /// along with the reply, and starts to sleep between looks.
-const EAGER_LOOKS: u32 = 3;
+const EAGER_LOOKS: u32 = 2;
 
 /// A port, locked by some lanes of a wave.
 pub(super) struct HeldPort {

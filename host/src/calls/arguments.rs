@@ -13,29 +13,43 @@ pub struct Malformed(pub(super) &'static str);
 const TOO_SHORT: Malformed = Malformed("they are cut short");
 const INVALID: Malformed = Malformed("one of them is no value of its type");
 
-/// One lane's way through a stream. It cannot be named outside this crate, which seals the traits
-/// that take it.
+/// The most runs of bytes in a call: one for each parameter.
+const MAX_RUNS: usize = 24;
+
+/// A way through a stream, lane by lane. It cannot be named outside this crate, which seals the
+/// traits that take it.
 pub struct Reader<'a> {
-    rest: &'a [u64],
+    words: &'a [u64],
     lanes: usize,
     lane: usize,
+    /// What the current lane has yet to pass.
+    rest: &'a [u64],
+    /// Each run's words in all, and how many belong to earlier lanes. The first lane fills these in.
+    runs: [(usize, usize); MAX_RUNS],
+    /// How many runs the current lane has passed.
+    run: usize,
 }
 
 impl<'a> Reader<'a> {
-    /// Decodes the arguments of `lane`, one of `lanes`, which must be all that `words` holds.
     #[inline]
-    pub(super) fn decode<A: HandlerArgs>(
-        words: &'a [u64],
-        lanes: usize,
-        lane: usize,
-    ) -> Result<A::Held<'a>, Malformed> {
-        let mut reader = Self {
-            rest: words,
+    pub(super) fn new(words: &'a [u64], lanes: usize) -> Self {
+        Self {
+            words,
             lanes,
-            lane,
-        };
-        let args = A::decode(&mut reader)?;
-        (reader.rest.is_empty().then_some(args)).ok_or(Malformed("there are too many"))
+            lane: 0,
+            rest: words,
+            runs: [(0, 0); MAX_RUNS],
+            run: 0,
+        }
+    }
+
+    /// Decodes the arguments of the next lane, which must be all that the stream holds.
+    #[inline]
+    pub(super) fn next_lane<A: HandlerArgs>(&mut self) -> Result<A::Held<'a>, Malformed> {
+        (self.rest, self.run) = (self.words, 0);
+        let args = A::decode(self)?;
+        self.lane += 1;
+        (self.rest.is_empty().then_some(args)).ok_or(Malformed("there are too many"))
     }
 
     #[inline]
@@ -43,16 +57,19 @@ impl<'a> Reader<'a> {
         self.rest.split_off(..self.lanes).ok_or(TOO_SHORT)
     }
 
+    #[inline]
     fn bytes(&mut self) -> Result<&'a [u8], Malformed> {
-        let mut mine: &[u8] = &[];
-        for (lane, len) in self.row()?.iter().enumerate() {
-            let len = usize::try_from(*len).map_err(|_| TOO_SHORT)?;
-            let words = self.rest.split_off(..len.div_ceil(WORD)).ok_or(TOO_SHORT)?;
-            if lane == self.lane {
-                mine = &bytemuck::cast_slice(words)[..len];
-            }
+        let words_of = |len: u64| len.div_ceil(WORD as u64) as usize;
+        let lengths = self.row()?;
+        let (total, before) = &mut self.runs[self.run];
+        if self.lane == 0 {
+            *total = (lengths.iter()).fold(0, |sum, len| words_of(*len).saturating_add(sum));
         }
-        Ok(mine)
+        let all = self.rest.split_off(..*total).ok_or(TOO_SHORT)?;
+        let (len, mine) = (lengths[self.lane], &all[*before..]);
+        *before += words_of(len);
+        self.run += 1;
+        Ok(&bytemuck::cast_slice(mine)[..len as usize])
     }
 }
 
@@ -274,7 +291,9 @@ mod tests {
     type Params = (Value<bool>, Borrowed<str>);
 
     fn decode(words: &[u64], lane: usize) -> Result<(bool, &str), &'static str> {
-        Reader::decode::<Params>(words, 2, lane).map_err(|malformed| malformed.0)
+        let mut reader = Reader::new(words, 2);
+        let mut lanes = std::iter::repeat_with(|| reader.next_lane::<Params>());
+        lanes.nth(lane).unwrap().map_err(|malformed| malformed.0)
     }
 
     #[test]

@@ -107,6 +107,7 @@ impl Service for Waiter<'_> {
         }
     }
 
+    #[inline]
     fn stop_flag(&self) -> impl Word<u32> {
         &self.doorbell.stop
     }

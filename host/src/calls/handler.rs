@@ -68,9 +68,9 @@ impl Handler {
     ) -> Self {
         Self::of::<F>(pace, move |args, lanes, answers| {
             let mut rows = answers.begin::<F::Return>(lanes);
-            let mut kept = Vec::new();
+            let (mut reader, mut kept) = (Reader::new(args, lanes), Vec::new());
             for lane in 0..lanes {
-                let mut held = Reader::decode::<F::Params>(args, lanes, lane).map_err(malformed)?;
+                let mut held = reader.next_lane::<F::Params>().map_err(malformed)?;
                 rows.set::<F::Return>(lane, handler(F::Params::lend(&mut held)));
                 if F::Params::OUTPUTS > 0 {
                     kept.push(held);
@@ -86,7 +86,8 @@ impl Handler {
         handler: impl Fn(Vec<ArgsOf<'_, F>>) -> Vec<ResultOf<F>> + Send + Sync + 'static,
     ) -> Self {
         Self::of::<F>(pace, move |args, lanes, answers| {
-            let held = (0..lanes).map(|lane| Reader::decode::<F::Params>(args, lanes, lane));
+            let mut reader = Reader::new(args, lanes);
+            let held = (0..lanes).map(|_| reader.next_lane::<F::Params>());
             let mut held = held.collect::<Result<Vec<_>, _>>().map_err(malformed)?;
             let results = handler(held.iter_mut().map(F::Params::lend).collect());
             if results.len() != lanes {
@@ -122,8 +123,9 @@ impl Handler {
         };
         let body = move |args: &[u64], lanes: usize, _: &mut Answers| {
             let mut text = String::with_capacity(lanes * USUAL_LINE);
-            for lane in 0..lanes {
-                let payload = Reader::decode::<Borrowed<[u8]>>(args, lanes, lane);
+            let mut reader = Reader::new(args, lanes);
+            for _ in 0..lanes {
+                let payload = reader.next_lane::<Borrowed<[u8]>>();
                 let rendered = format.render(payload.map_err(malformed)?, &mut text);
                 rendered.map_err(|cause| format!("failed: {cause}"))?;
             }

@@ -90,6 +90,7 @@ impl Ports {
         self.memory.address(0)
     }
 
+    #[inline]
     pub(super) fn count(&self) -> u32 {
         self.stages.len() as u32
     }

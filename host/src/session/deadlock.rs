@@ -23,12 +23,14 @@ thread_local! {
 }
 
 impl Caller {
+    #[inline]
     pub(crate) fn new(trees: &Arc<Trees>, tree: TreeId) -> Self {
         let table = Arc::as_ptr(trees).addr();
         Self { table, tree }
     }
 
     /// Runs a `handler`, which must not unwind, on its behalf.
+    #[inline]
     pub(crate) fn serve<T>(self, handler: impl FnOnce() -> T) -> T {
         CALLER.set(Some(self));
         let result = handler();

@@ -38,6 +38,7 @@ impl HostRing {
         }
     }
 
+    #[inline]
     pub(crate) fn slot(&self, id: PacketId) -> *mut RawPacket {
         self.slots.wrapping_add(id.slot(self.size) as usize)
     }
@@ -56,11 +57,13 @@ impl Ring for HostRing {
         unsafe { AtomicU64::from_ptr(&raw mut (*self.queue).write_dispatch_id) }
     }
 
+    #[inline]
     fn read_index(&self) -> impl Word<u64> {
         // SAFETY: as above.
         unsafe { AtomicU64::from_ptr(&raw mut (*self.queue).read_dispatch_id) }
     }
 
+    #[inline]
     fn first_word(&self, id: PacketId) -> impl Word<u32> {
         // SAFETY: as above.
         unsafe { AtomicU32::from_ptr(self.slot(id).cast()) }
@@ -75,6 +78,7 @@ impl Ring for HostRing {
         }
     }
 
+    #[inline]
     unsafe fn read_body(&self, id: PacketId) -> RawPacket {
         // SAFETY: the caller owns the slot. Volatile, so that checks see the one copy that is used.
         RawPacket(std::array::from_fn(|word| unsafe {
