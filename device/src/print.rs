@@ -52,7 +52,7 @@ macro_rules! dbg {
 pub fn send(marker: Marker, items: impl Items) {
     // SAFETY: all lanes write one run and close, and an item's `write` is none of the user's code.
     let mut call = unsafe { Call::open(marker) };
-    call.put_run(
+    call.put_run::<false>(
         items.words() * WORD,
         #[inline(always)]
         |run| items.write(run),

@@ -29,6 +29,13 @@ use bytemuck::{Pod, Zeroable};
 /// The words that one exchange can carry.
 pub const PORT_WORDS: usize = 512;
 
+/// The words in a bulk buffer. Ports are many and so must be small, which would leave a long slice
+/// waiting for replies most of the time.
+pub const BULK_WORDS: usize = 4096;
+
+/// How many bulk buffers a GPU has. Port `i` may use number `i % BULK_BUFFERS`, if that is free.
+pub const BULK_BUFFERS: u32 = 64;
+
 /// The most lanes in one call, and so the most words in a row.
 pub const MAX_LANES: u32 = 64;
 
@@ -44,7 +51,9 @@ pub struct CallQueue {
     pub ports: Address,
     /// The ring's write index, in GPU memory.
     pub write_index: Address,
-    /// A `u32` for each port, in GPU memory: 1 while a wave holds it.
+    /// The first bulk buffer, in host memory.
+    pub bulk: Address,
+    /// A `u32` for each port and then for each bulk buffer, in GPU memory: 1 while a wave holds it.
     pub locks: Address,
     /// Rung quietly; null where the GPU cannot wake the host, which then polls.
     pub doorbell: SignalHandle,
@@ -81,6 +90,8 @@ pub enum CallOp {
     GiveBack = 7,
     /// The arguments are a row of tickets whose results are not wanted after all.
     Forget = 8,
+    /// As `Part`, and then keep all of this port's bulk buffer.
+    Bulk = 9,
 }
 
 /// The meaning of an agent dispatch on a [`CallQueue`].
@@ -128,7 +139,9 @@ impl CallPacket {
     #[inline]
     pub fn decode(packet: &AgentDispatch) -> Option<Self> {
         use CallOp::*;
-        let ops = [Call, Part, Results, Start, Post, Collect, GiveBack, Forget];
+        let ops = [
+            Call, Part, Results, Start, Post, Collect, GiveBack, Forget, Bulk,
+        ];
         let (port, tree) = Self::sender(packet);
         let [code, lanes] = packet.function.to_le_bytes();
         Some(Self {

@@ -11,7 +11,9 @@ mod marker;
 pub mod print;
 
 pub use args::{ArgSink, ArgWriter, MAX_EXPLICIT_ARG_BYTES, Scalar};
-pub use call::{CallOp, CallPacket, CallQueue, MAX_LANES, PORT_WORDS, Port, Reply};
+pub use call::{
+    BULK_BUFFERS, BULK_WORDS, CallOp, CallPacket, CallQueue, MAX_LANES, PORT_WORDS, Port, Reply,
+};
 pub use context::{CONTEXT_SYMBOL, Context, LaunchHeader, MAX_TREES, TreeId};
 pub use failure::{FailureCause, FailureRecord, FailureSite};
 pub use fingerprint::Fingerprint;

@@ -15,7 +15,7 @@ mod ring;
 mod run;
 
 use aqlrt_abi::Address;
-use aqlrt_abi::wire::{CallOp, MarkerId, PORT_WORDS};
+use aqlrt_abi::wire::{BULK_WORDS, CallOp, MarkerId, PORT_WORDS};
 use bytemuck::{CheckedBitPattern, NoUninit};
 
 use crate::arch::{self, Lanes};
@@ -103,7 +103,7 @@ impl Call {
         const { assert!(size_of::<T>() != 0, "a slice's elements cannot be empty") };
         let bytes: &[u8] = bytemuck::must_cast_slice(slice);
         let lanes = self.port.lanes;
-        self.put_run(
+        self.put_run::<true>(
             bytes.len(),
             #[inline(always)]
             // SAFETY: `put_run` has all the lanes make each call.
@@ -112,18 +112,31 @@ impl Call {
     }
 
     /// Writes a run of `len` bytes for each lane. `write` pushes all of its lane's, and is called
-    /// again for each port's worth of the wave's.
+    /// again for each exchange's worth of the wave's. `BULK` spends registers to speed a long run.
     #[inline(always)]
-    pub(crate) fn put_run(&mut self, len: usize, write: impl Fn(&mut Run)) {
+    pub(crate) fn put_run<const BULK: bool>(&mut self, len: usize, write: impl Fn(&mut Run)) {
         self.put_row(len as u64);
         let (start, total) = share_out(self.port.lanes, len.div_ceil(WORD));
         let mut sent = 0;
         while sent < total {
-            self.make_room(1);
-            let end = total.min(sent + (PORT_WORDS - self.filled));
-            // SAFETY: the port has room for the window, and the lanes' runs do not overlap.
-            write(&mut unsafe { Run::new(self.port.words().add(self.filled), sent..end, start) });
-            self.filled += end - sent;
+            let is_long = BULK && total - sent >= BULK_WORDS;
+            let bulk = if is_long { self.port.try_bulk() } else { None };
+            let (to, room) = match bulk {
+                Some(buffer) => (buffer, BULK_WORDS),
+                None => (
+                    self.port.words().wrapping_add(self.filled),
+                    PORT_WORDS - self.filled,
+                ),
+            };
+            let end = total.min(sent + room);
+            // SAFETY: there is room for the window, and the lanes' runs do not overlap.
+            write(&mut unsafe { Run::new(to, sent..end, start) });
+            if bulk.is_none() {
+                self.filled += end - sent;
+            }
+            if bulk.is_some() || end < total {
+                self.flush(bulk.map_or(CallOp::Part, |_| CallOp::Bulk));
+            }
             sent = end;
         }
     }
@@ -171,9 +184,14 @@ impl Call {
     #[inline(always)]
     fn make_room(&mut self, words: usize) {
         if self.filled + words > PORT_WORDS {
-            self.port.exchange(CallOp::Part, self.filled);
-            (self.filled, self.first) = (0, None);
+            self.flush(CallOp::Part);
         }
+    }
+
+    #[inline(always)]
+    fn flush(&mut self, op: CallOp) {
+        self.port.exchange(op, self.filled);
+        (self.filled, self.first) = (0, None);
     }
 
     #[inline(always)]

@@ -3,7 +3,9 @@
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use aqlrt_abi::protocol::{Team, Word};
-use aqlrt_abi::wire::{CallOp, CallPacket, CallQueue, Port, Reply, TreeId};
+use aqlrt_abi::wire::{
+    BULK_BUFFERS, BULK_WORDS, CallOp, CallPacket, CallQueue, Port, Reply, TreeId,
+};
 use aqlrt_abi::{Address, PacketId};
 
 use super::{Marker, ring};
@@ -41,7 +43,7 @@ fn lock(index: u32) -> ScopedWord<u32> {
     let at = queue()
         .locks
         .offset(u64::from(index) * size_of::<u32>() as u64);
-    // SAFETY: every index is below the queue's size, and only this GPU's kernels use the locks.
+    // SAFETY: every index is a port's or a bulk buffer's, and only this GPU's kernels use the locks.
     unsafe { ScopedWord::new(at, Scope::Agent) }
 }
 
@@ -94,6 +96,21 @@ impl HeldPort {
         unsafe { &raw mut (*self.port()).words }.cast()
     }
 
+    #[inline(always)]
+    fn bulk_lock(&self) -> ScopedWord<u32> {
+        lock(queue().size as u32 + self.index % BULK_BUFFERS)
+    }
+
+    /// Locks this port's bulk buffer if it is free, until the next exchange, which must be
+    /// [`CallOp::Bulk`].
+    #[inline(always)]
+    pub(super) fn try_bulk(&self) -> Option<*mut u64> {
+        // Acquire: the last holder saw the host finish reading it.
+        let was_held = self.lanes.lead(|| self.bulk_lock().swap(1, Acquire).into());
+        let first = (self.index % BULK_BUFFERS) as usize * BULK_WORDS;
+        (was_held == 0).then(|| (queue().bulk.0 as *mut u64).wrapping_add(first))
+    }
+
     /// Sends one packet and waits for its reply. If the host fails it, the wave ends.
     #[inline(always)]
     pub(super) fn exchange(&self, op: CallOp, words: usize) {
@@ -121,6 +138,9 @@ impl HeldPort {
         let send = || unsafe { ring::send(queue(), packet, self.marker.address) }.0;
         let id = PacketId(self.lanes.lead(send));
         let (reply, seen) = self.wait(id, wrote);
+        if op == CallOp::Bulk {
+            self.release(self.bulk_lock());
+        }
         if reply.is_failure() {
             self.unlock();
             arch::end_wave();
@@ -176,8 +196,13 @@ impl HeldPort {
     /// Gives the port back. It must not be used after this.
     #[inline(always)]
     pub(super) fn unlock(&self) {
+        self.release(lock(self.index));
+    }
+
+    #[inline(always)]
+    fn release(&self, lock: ScopedWord<u32>) {
         self.lanes.lead(|| {
-            lock(self.index).store(0, Release);
+            lock.store(0, Release);
             0
         });
     }

@@ -52,14 +52,8 @@ impl<'a> PortMemory<'a> {
     /// Appends the port's first `count` words, at most all of them, to `stream`.
     #[inline]
     pub(super) fn read(self, count: usize, stream: &mut Vec<u64>) {
-        let count = count.min(PORT_WORDS);
-        stream.reserve(count);
-        // SAFETY: the packet handed the words to the host, and there is room for them.
-        unsafe {
-            let end = stream.as_mut_ptr().add(stream.len());
-            end.copy_from_nonoverlapping(self.words(), count);
-            stream.set_len(stream.len() + count);
-        }
+        // SAFETY: the port is live, and has that many.
+        unsafe { append(self.words(), count.min(PORT_WORDS), stream) };
     }
 
     /// Ends `exchange` well, with as many of `words` as fit.
@@ -94,5 +88,20 @@ impl<'a> PortMemory<'a> {
         // Release, system scope: the wave that acquires this sees the results.
         self.reply_word().store(reply.0, Release);
         self.platform.nudge();
+    }
+}
+
+/// Copies words that a packet has handed to the host.
+///
+/// # Safety
+/// There are `count` at `from`.
+#[inline]
+pub(super) unsafe fn append(from: *const u64, count: usize, stream: &mut Vec<u64>) {
+    stream.reserve(count);
+    // SAFETY: the caller's promise, and there is room for them.
+    unsafe {
+        let end = stream.as_mut_ptr().add(stream.len());
+        end.copy_from_nonoverlapping(from, count);
+        stream.set_len(stream.len() + count);
     }
 }

@@ -4,12 +4,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use aqlrt_abi::wire::{PORT_WORDS, Port, Reply, TreeId};
+use aqlrt_abi::wire::{BULK_BUFFERS, BULK_WORDS, PORT_WORDS, Port, Reply, TreeId};
 use aqlrt_abi::{Address, PacketId};
 
 use super::Pace;
 use super::intake::{Charge, Intake};
-use super::port_memory::PortMemory;
+use super::port_memory::{PortMemory, append};
 use super::quick::QuickCall;
 use crate::backend::{GpuId, HostBlock, Place, Platform};
 use crate::error::error;
@@ -43,6 +43,7 @@ pub(super) enum Stage {
 
 pub(super) struct Ports {
     memory: HostBlock<Port>,
+    pub(super) bulk: HostBlock<[u64; BULK_WORDS]>,
     stages: Vec<Mutex<Stage>>,
     /// For each port, whether its stage was idle when it was last unlocked. Only the service thread
     /// makes a port busy, so it can trust a `true`.
@@ -73,8 +74,10 @@ impl Ports {
         faults: &Arc<Faults>,
     ) -> Result<Self> {
         let place = Place::shared(&**platform, gpu);
+        let buffers = count.min(BULK_BUFFERS) as usize;
         Ok(Self {
             memory: HostBlock::new(&**platform, count as usize, place, "ports of host calls")?,
+            bulk: HostBlock::new(&**platform, buffers, place, "bulk buffers of host calls")?,
             stages: (0..count).map(|_| Mutex::default()).collect(),
             idle: (0..count).map(|_| AtomicBool::new(true)).collect(),
             quick: QuickCall::default(),
@@ -118,6 +121,13 @@ impl Ports {
         assert!(index < self.count());
         // SAFETY: the port lasts as long as `self`.
         unsafe { PortMemory::new(self.memory.pointer(index as usize), &*self.platform) }
+    }
+
+    /// Appends the bulk buffer of port `index` to `stream`.
+    pub(super) fn read_bulk(&self, index: u32, stream: &mut Vec<u64>) {
+        let buffer = self.bulk.pointer((index % BULK_BUFFERS) as usize);
+        // SAFETY: the buffer is live.
+        unsafe { append(buffer.cast(), BULK_WORDS, stream) };
     }
 
     /// Starts to fetch what a packet says is in a port.

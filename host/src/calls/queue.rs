@@ -49,12 +49,13 @@ impl CallQueue {
         )?;
         let ring = Arc::new(ring);
         let ports = Arc::new(Ports::new(platform, gpu, size, trees, faults)?);
-        let bytes = LOCKS_OFFSET + size as usize * size_of::<u32>();
+        let bytes = LOCKS_OFFSET + (size + wire::BULK_BUFFERS) as usize * size_of::<u32>();
         let on_gpu = platform.private_zeros(gpu, bytes, "locks of host calls")?;
         let described = wire::CallQueue {
             size: size.into(),
             slots: ring.slots.address(0),
             ports: ports.address(),
+            bulk: ports.bulk.address(0),
             write_index: on_gpu.address(),
             locks: on_gpu.address().offset(LOCKS_OFFSET as u64),
             doorbell: doorbell.handle(),

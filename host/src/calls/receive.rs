@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use aqlrt_abi::wire::{CallOp, CallPacket, MAX_LANES, PORT_WORDS};
+use aqlrt_abi::wire::{BULK_WORDS, CallOp, CallPacket, MAX_LANES, PORT_WORDS};
 use aqlrt_abi::{AgentDispatch, PacketType};
 
 use super::intake::Charge;
@@ -52,14 +52,16 @@ pub(super) fn receive(
         return send_more(port, exchange, call.words).map(|()| None);
     }
 
+    let is_bulk = call.op == CallOp::Bulk;
+    let more_follow = is_bulk || call.op == CallOp::Part;
     args.clear();
     let mut charge = None;
     if let Stage::Receiving(earlier, so_far) = take(&mut *port.stage) {
         (*args, charge) = (earlier, Some(so_far));
-    } else if call.op == CallOp::Part {
+    } else if more_follow {
         ports.intake.swap_for_spare(args);
     }
-    let words = call.words as usize;
+    let words = call.words as usize + if is_bulk { BULK_WORDS } else { 0 };
     if (args.len() + words) * size_of::<u64>() > MAX_CALL_BYTES || args.try_reserve(words).is_err()
     {
         *args = Vec::new();
@@ -70,8 +72,11 @@ pub(super) fn receive(
             MAX_CALL_BYTES >> 20
         );
     }
-    port.memory.read(words, args);
-    if call.op == CallOp::Part {
+    port.memory.read(call.words as usize, args);
+    if is_bulk {
+        ports.read_bulk(exchange.port, args);
+    }
+    if more_follow {
         let mut charge = charge.unwrap_or_else(|| Charge::new(ports));
         charge.add(ports, exchange, words * size_of::<u64>());
         *port.stage = Stage::Receiving(take(args), charge);

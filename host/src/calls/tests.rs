@@ -235,7 +235,7 @@ fn exchanges(op: CallOp, function: MarkerId, lanes: u32) -> Vec<(CallOp, MarkerI
             let rows = if function == Edit::ID { 3 } else { 1 };
             vec![(op, function, rows * row)]
         }
-        CallOp::Part => vec![(op, Count::ID, full), (CallOp::Call, Count::ID, row)],
+        CallOp::Part | CallOp::Bulk => vec![(op, Count::ID, full), (CallOp::Call, Count::ID, row)],
         CallOp::Results => vec![(CallOp::Call, Widen::ID, row), (op, Widen::ID, full)],
         CallOp::Collect | CallOp::Forget => {
             vec![(CallOp::Start, function, row), (op, function, row)]
@@ -263,7 +263,9 @@ fn random_packets_are_refused_and_the_thread_goes_on() {
 #[test]
 fn damaged_calls_of_every_kind_are_answered_within_their_port() {
     use CallOp::*;
-    const OPS: &[CallOp] = &[Part, Call, Results, Start, Post, Collect, GiveBack, Forget];
+    const OPS: &[CallOp] = &[
+        Part, Call, Results, Start, Post, Collect, GiveBack, Forget, Bulk,
+    ];
     let (rig, seen) = (Rig::new(), RefCell::new(HashSet::new()));
     // Which 16 bits of the packet to overwrite, and with what.
     let damage = proptest::option::weighted(0.3, (0..20usize, any_word()));
