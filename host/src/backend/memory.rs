@@ -152,6 +152,7 @@ impl<T> HostBlock<T> {
     }
 
     /// Element `index`, for the host.
+    #[inline]
     pub(crate) fn pointer(&self, index: usize) -> *mut T {
         assert!(index < self.len.max(1), "callers check their indices");
         self.start.as_ptr().cast::<T>().wrapping_add(index)

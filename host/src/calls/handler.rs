@@ -41,8 +41,11 @@ pub(crate) type ArgsOf<'a, F> = <<F as HostFn>::Params as HandlerArgs>::Args<'a>
 /// What it returns.
 pub(crate) type ResultOf<F> = <<F as HostFn>::Return as HandlerResult>::Value;
 
+/// Why a call failed. Boxed, so that a body returns it in registers.
+type Cause = Box<str>;
+
 /// Takes a wave's arguments and its number of lanes, and gives its answers.
-type Body = dyn Fn(&[u64], usize, &mut Answers) -> Result<(), String> + Send + Sync;
+type Body = dyn Fn(&[u64], usize, &mut Answers) -> Result<(), Cause> + Send + Sync;
 
 pub(crate) struct Handler {
     pub(super) pace: Pace,
@@ -54,11 +57,32 @@ pub(crate) struct Handler {
 /// Enough bytes for most print statements.
 const USUAL_LINE: usize = 96;
 
-fn malformed(cause: Malformed) -> String {
+#[cold]
+fn malformed(cause: Malformed) -> Cause {
     format!(
         "got malformed arguments: {}; look for a stray write",
         cause.0
     )
+    .into()
+}
+
+/// Compiles `body` for AVX2 too, where a simple handler serves four lanes with each instruction.
+fn with_wide_vectors(
+    body: impl Fn(&[u64], usize, &mut Answers) -> Result<(), Cause> + Send + Sync + 'static,
+) -> Box<Body> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        /// A closure has the features of the function that it is written in.
+        #[target_feature(enable = "avx2")]
+        fn wide(
+            body: impl Fn(&[u64], usize, &mut Answers) -> Result<(), Cause> + Send + Sync + 'static,
+        ) -> Box<Body> {
+            Box::new(move |args, lanes, answers| body(args, lanes, answers))
+        }
+        // SAFETY: the processor has just been found to have it.
+        return unsafe { wide(body) };
+    }
+    Box::new(body)
 }
 
 impl Handler {
@@ -66,19 +90,23 @@ impl Handler {
         pace: Pace,
         handler: impl Fn(ArgsOf<'_, F>) -> ResultOf<F> + Send + Sync + 'static,
     ) -> Self {
-        Self::of::<F>(pace, move |args, lanes, answers| {
-            let mut rows = answers.begin::<F::Return>(lanes);
-            let (mut reader, mut kept) = (Reader::new(args, lanes), Vec::new());
-            for lane in 0..lanes {
-                let mut held = reader.next_lane::<F::Params>().map_err(malformed)?;
-                rows.set::<F::Return>(lane, handler(F::Params::lend(&mut held)));
-                if F::Params::OUTPUTS > 0 {
-                    kept.push(held);
+        Self::of::<F>(
+            pace,
+            #[inline(always)]
+            move |args, lanes, answers| {
+                let mut rows = answers.begin::<F::Return>(lanes);
+                let (mut reader, mut kept) = (Reader::new(args, lanes), Vec::new());
+                for lane in 0..lanes {
+                    let mut held = reader.next_lane::<F::Params>().map_err(malformed)?;
+                    rows.set::<F::Return>(lane, handler(F::Params::lend(&mut held)));
+                    if F::Params::OUTPUTS > 0 {
+                        kept.push(held);
+                    }
                 }
-            }
-            answers.append_written::<F::Params>(&kept);
-            Ok(())
-        })
+                answers.append_written::<F::Params>(&kept);
+                Ok(())
+            },
+        )
     }
 
     pub(crate) fn per_wave<F: HostFn<Params: HandlerArgs, Return: HandlerResult>>(
@@ -92,9 +120,9 @@ impl Handler {
             let results = handler(held.iter_mut().map(F::Params::lend).collect());
             if results.len() != lanes {
                 let given = results.len();
-                return Err(format!(
-                    "returned {given} results for {lanes} lanes; return one each"
-                ));
+                return Err(
+                    format!("returned {given} results for {lanes} lanes; return one each").into(),
+                );
             }
             let mut rows = answers.begin::<F::Return>(lanes);
             for (lane, result) in results.into_iter().enumerate() {
@@ -107,12 +135,12 @@ impl Handler {
 
     fn of<F: HostFn>(
         pace: Pace,
-        body: impl Fn(&[u64], usize, &mut Answers) -> Result<(), String> + Send + Sync + 'static,
+        body: impl Fn(&[u64], usize, &mut Answers) -> Result<(), Cause> + Send + Sync + 'static,
     ) -> Self {
         Self {
             pace,
             name: format!("the handler of `{}`", F::NAME),
-            body: Box::new(body),
+            body: with_wide_vectors(body),
         }
     }
 
@@ -121,7 +149,8 @@ impl Handler {
             Stream::Stdout => OutputStream::Stdout,
             Stream::Stderr => OutputStream::Stderr,
         };
-        let body = move |args: &[u64], lanes: usize, _: &mut Answers| {
+        let body = move |args: &[u64], lanes: usize, answers: &mut Answers| {
+            answers.words.clear();
             let mut text = String::with_capacity(lanes * USUAL_LINE);
             let mut reader = Reader::new(args, lanes);
             for _ in 0..lanes {
@@ -140,13 +169,18 @@ impl Handler {
     }
 
     /// Replaces `answers` with those of a call from `lanes` lanes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(&self, args: &[u64], lanes: usize, answers: &mut Answers) -> Result<()> {
-        answers.words.clear();
-        let outcome = catch_unwind(AssertUnwindSafe(|| (self.body)(args, lanes, answers)));
-        let panicked = |payload: Box<_>| Err(format!("panicked: {}", panic_text(&*payload)));
-        let outcome = outcome.unwrap_or_else(panicked);
-        outcome.map_err(|cause| error!(HostCall, "{} {cause}", self.name))
+        match catch_unwind(AssertUnwindSafe(|| (self.body)(args, lanes, answers))) {
+            Ok(Ok(())) => Ok(()),
+            Ok(Err(cause)) => Err(self.failure(&cause)),
+            Err(panic) => Err(self.failure(&format!("panicked: {}", panic_text(&*panic)))),
+        }
+    }
+
+    #[cold]
+    fn failure(&self, cause: &str) -> crate::Error {
+        error!(HostCall, "{} {cause}", self.name)
     }
 }
 

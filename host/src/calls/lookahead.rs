@@ -15,7 +15,7 @@ use crate::backend::aql::HostRing;
 
 const CACHE_LINE: usize = 64;
 /// How many calls ahead. Much further, and the waves' looks take the lines back before they are used.
-const DEPTH: u64 = 4;
+const DEPTH: u64 = 3;
 
 pub(super) struct Lookahead {
     ring: HostRing,
@@ -34,19 +34,20 @@ impl Lookahead {
     #[inline]
     pub(super) fn advance(&mut self, taken: PacketId, ports: &Ports) -> bool {
         let next = taken.0 + 1;
-        self.unseen = self.unseen.max(next);
-        while self.unseen < next + DEPTH.min(self.ring.size().into()) {
-            let id = PacketId(self.unseen);
+        let (ring, mut id) = (self.ring, PacketId(self.unseen.max(next)));
+        let end = next + DEPTH.min(ring.size().into());
+        while id.0 < end {
             // Acquire, system scope: pairs with the store that published the packet.
-            if self.ring.first_word(id).load(Acquire) as u8 == PacketType::Invalid as u8 {
+            if ring.first_word(id).load(Acquire) as u8 == PacketType::Invalid as u8 {
                 break;
             }
             // SAFETY: a valid header hands the slot to the consumer.
-            let packet = bytemuck::cast(unsafe { self.ring.read_body(id) });
+            let packet = bytemuck::cast(unsafe { ring.read_body(id) });
             ports.prefetch(CallPacket::sender(&packet).0, CallPacket::words(&packet));
-            prefetch(self.ring.slot(PacketId(id.0 + DEPTH)).cast(), 1);
-            self.unseen += 1;
+            prefetch(ring.slot(PacketId(id.0 + DEPTH)).cast(), 1);
+            id.0 += 1;
         }
+        self.unseen = id.0;
         self.unseen > next
     }
 }

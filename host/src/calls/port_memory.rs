@@ -63,10 +63,7 @@ impl<'a> PortMemory<'a> {
         let (watched, rest) = words.split_at(words.len().min(MAX_LANES as usize));
         // SAFETY: the words are the host's until it replies; lanes only load the first row, atomically.
         unsafe {
-            for (index, word) in watched.iter().enumerate() {
-                // Relaxed, system scope: a lane uses it only after it has acquired the reply.
-                AtomicU64::from_ptr(self.words().add(index)).store(*word, Relaxed);
-            }
+            store_whole_words(self.words(), watched);
             if !rest.is_empty() {
                 (self.words().add(watched.len()))
                     .copy_from_nonoverlapping(rest.as_ptr(), rest.len());
@@ -103,5 +100,31 @@ pub(super) unsafe fn append(from: *const u64, count: usize, stream: &mut Vec<u64
         let end = stream.as_mut_ptr().add(stream.len());
         end.copy_from_nonoverlapping(from, count);
         stream.set_len(stream.len() + count);
+    }
+}
+
+/// Stores `words` so that a lane sees each one whole or not at all. They are relaxed, at system
+/// scope: a lane uses one only after it has acquired the reply.
+///
+/// # Safety
+/// `to` is aligned to 16, and has room for them.
+#[inline]
+unsafe fn store_whole_words(mut to: *mut u64, mut words: &[u64]) {
+    // Processors with AVX store 16 aligned bytes atomically.
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx") {
+        let lines;
+        (lines, words) = words.as_chunks::<8>();
+        for line in lines {
+            for pair in bytemuck::cast::<_, [std::arch::x86_64::__m128i; 4]>(*line) {
+                // SAFETY: the caller's promise. Volatile keeps it one instruction.
+                unsafe { to.cast::<std::arch::x86_64::__m128i>().write_volatile(pair) };
+                to = to.wrapping_add(2);
+            }
+        }
+    }
+    for (index, word) in words.iter().enumerate() {
+        // SAFETY: the caller's promise.
+        unsafe { AtomicU64::from_ptr(to.add(index)) }.store(*word, Relaxed);
     }
 }

@@ -4,8 +4,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use aqlrt_abi::wire::{BULK_BUFFERS, BULK_WORDS, PORT_WORDS, Port, Reply, TreeId};
-use aqlrt_abi::{Address, PacketId};
+use aqlrt_abi::wire::{BULK_BUFFERS, BULK_WORDS, CallPacket, PORT_WORDS, Port, Reply, TreeId};
+use aqlrt_abi::{Address, AgentDispatch, PacketId};
 
 use super::Pace;
 use super::intake::{Charge, Intake};
@@ -24,6 +24,15 @@ pub(super) struct Exchange {
     pub(super) id: PacketId,
     pub(super) port: u32,
     pub(super) tree: TreeId,
+}
+
+impl Exchange {
+    /// That which packet `id` names, whatever else is wrong with it.
+    #[inline]
+    pub(super) fn of(id: PacketId, packet: &AgentDispatch) -> Self {
+        let (port, tree) = CallPacket::sender(packet);
+        Self { id, port, tree }
+    }
 }
 
 /// Where a port's call stands.
@@ -118,7 +127,6 @@ impl Ports {
 
     #[inline]
     fn memory(&self, index: u32) -> PortMemory<'_> {
-        assert!(index < self.count());
         // SAFETY: the port lasts as long as `self`.
         unsafe { PortMemory::new(self.memory.pointer(index as usize), &*self.platform) }
     }

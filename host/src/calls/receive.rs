@@ -21,21 +21,24 @@ pub(super) fn corrupt(what: impl std::fmt::Display) -> Error {
     )
 }
 
-/// What `packet` asks, if that makes sense by itself.
-#[inline]
-pub(super) fn check(packet: &AgentDispatch) -> Result<CallPacket> {
+/// Why a packet makes no sense by itself.
+pub(super) enum Flaw {
+    Header,
+    Code,
+    Size(CallPacket),
+}
+
+/// What `packet` asks.
+#[inline(always)]
+pub(super) fn check(packet: &AgentDispatch) -> Result<CallPacket, Flaw> {
     if packet.header.packet_type() != Some(PacketType::AgentDispatch) {
-        let header = packet.header.bits();
-        return Err(corrupt(format!("its header is {header:#x}")));
+        return Err(Flaw::Header);
     }
-    let unknown = || corrupt(format!("its function code is {}", packet.function));
-    let call = CallPacket::decode(packet).ok_or_else(unknown)?;
-    let (words, lanes) = (call.words, u32::from(call.lanes));
-    let fits = words as usize <= PORT_WORDS && (1..=MAX_LANES).contains(&lanes);
-    if !fits && call.op != CallOp::Results {
-        return Err(corrupt(format!("it has {words} words from {lanes} lanes")));
-    }
-    Ok(call)
+    let call = CallPacket::decode(packet).ok_or(Flaw::Code)?;
+    let fits = call.words as usize <= PORT_WORDS && (1..=MAX_LANES).contains(&call.lanes.into());
+    (fits || call.op == CallOp::Results)
+        .then_some(call)
+        .ok_or(Flaw::Size(call))
 }
 
 /// Takes one exchange. If it ends a call's arguments, they are left in `args`, and the call is
@@ -47,7 +50,13 @@ pub(super) fn receive(
     packet: &AgentDispatch,
     args: &mut Vec<u64>,
 ) -> Result<Option<(CallPacket, Option<Charge>)>> {
-    let call = check(packet)?;
+    let call = check(packet).map_err(|flaw| {
+        corrupt(match flaw {
+            Flaw::Header => format!("its header is {:#x}", packet.header.bits()),
+            Flaw::Code => format!("its function code is {}", packet.function),
+            Flaw::Size(call) => format!("it has {} words from {} lanes", call.words, call.lanes),
+        })
+    })?;
     if call.op == CallOp::Results {
         return send_more(port, exchange, call.words).map(|()| None);
     }
@@ -79,10 +88,20 @@ pub(super) fn receive(
     if more_follow {
         let mut charge = charge.unwrap_or_else(|| Charge::new(ports));
         charge.add(ports, exchange, words * size_of::<u64>());
+        fault_in(args, words);
         *port.stage = Stage::Receiving(take(args), charge);
         return Ok(None);
     }
     Ok(Some((call, charge)))
+}
+
+/// Maps the pages for `words` more while the wave sends them, and not while it waits for a reply.
+fn fault_in(args: &mut Vec<u64>, words: usize) {
+    const PAGE_WORDS: usize = 4096 / size_of::<u64>();
+    // The next part reports a failure, if it comes.
+    let _ = args.try_reserve(words);
+    let pages = args.spare_capacity_mut().iter_mut().take(words).rev();
+    pages.step_by(PAGE_WORDS).for_each(|word| _ = word.write(0));
 }
 
 fn send_more(port: &mut OpenPort<'_>, exchange: Exchange, first: u32) -> Result<()> {

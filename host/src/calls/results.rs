@@ -14,7 +14,7 @@ pub(super) struct Answers {
     pub(super) liens: Vec<Lien>,
 }
 
-/// A way through rows that start as zeros. It cannot be named outside this crate, which seals the
+/// A way through rows, in which a variant that a lane lacks is left as it was. It cannot be named outside this crate, which seals the
 /// trait that takes it.
 pub struct Writer<'a> {
     words: &'a mut [u64],
@@ -47,7 +47,6 @@ impl Answers {
     /// Makes room for an `R` for each of `lanes`.
     #[inline]
     pub(super) fn begin<R: HandlerResult>(&mut self, lanes: usize) -> Writer<'_> {
-        self.words.clear();
         self.words.resize(R::ROWS * lanes, 0);
         Writer {
             words: &mut self.words[..R::ROWS * lanes],

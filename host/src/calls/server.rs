@@ -80,30 +80,26 @@ impl Server {
 
     pub(super) fn serve(&mut self, id: PacketId, packet: RawPacket) {
         let packet: AgentDispatch = bytemuck::cast(packet);
-        let (port, tree) = CallPacket::sender(&packet);
-        let exchange = Exchange { id, port, tree };
         let more_wait = self.ahead.advance(id, &self.ports);
-        if self.serve_quickly(exchange, &packet, more_wait).is_none() {
-            self.serve_under_lock(exchange, &packet);
+        if self.serve_quickly(id, &packet, more_wait).is_none() {
+            self.found.take_if(|_| !more_wait);
+            self.serve_under_lock(id, &packet);
         }
     }
 
     /// Serves a whole call of a quick handler. It does nothing with any other packet.
-    #[inline]
+    #[inline(always)]
     fn serve_quickly(
         &mut self,
-        exchange: Exchange,
+        id: PacketId,
         packet: &AgentDispatch,
         more_wait: bool,
     ) -> Option<()> {
-        let ports = &*self.ports;
+        let (ports, exchange) = (&*self.ports, Exchange::of(id, packet));
         let call = check(packet).ok().filter(|call| call.op == CallOp::Call)?;
         let port = ports.if_idle(exchange.port)?;
-        let found = self.services.find(call.marker, self.found.take()).ok()?;
-        let handler = &self.found.insert(found).handler;
-        if handler.pace != Pace::Quick {
-            return None;
-        }
+        let handler = self.services.find(call.marker, &mut self.found);
+        let handler = handler.filter(|handler| handler.pace == Pace::Quick)?;
         self.args.clear();
         port.read(call.words as usize, &mut self.args);
         ports.quick.begin(exchange);
@@ -119,18 +115,24 @@ impl Server {
         } else if outcome.is_ok() && liens.is_empty() && words.len() <= PORT_WORDS {
             port.answer(exchange, words);
         } else {
-            if let Some(mut port) = ports.open(exchange.port) {
-                *port.stage = Stage::Running(exchange, Pace::Quick);
-            }
-            finish(ports, exchange, None, outcome, &mut self.answers);
+            self.finish_slowly(id, packet, outcome);
         }
         Some(())
     }
 
+    /// Ends a quick call that failed, lent, or has long results.
+    #[cold]
+    fn finish_slowly(&mut self, id: PacketId, packet: &AgentDispatch, outcome: Result<()>) {
+        let exchange = Exchange::of(id, packet);
+        if let Some(mut port) = self.ports.open(exchange.port) {
+            *port.stage = Stage::Running(exchange, Pace::Quick);
+        }
+        finish(&self.ports, exchange, None, outcome, &mut self.answers);
+    }
+
     #[inline(never)]
-    fn serve_under_lock(&mut self, exchange: Exchange, packet: &AgentDispatch) {
-        self.found = None;
-        let port = exchange.port;
+    fn serve_under_lock(&mut self, id: PacketId, packet: &AgentDispatch) {
+        let exchange @ Exchange { port, .. } = Exchange::of(id, packet);
         if port >= self.ports.count() {
             // Some wave waits for a reply, and there is no telling which.
             let cause = corrupt(format!("{} named port {port}", self.ports.gpu));

@@ -42,7 +42,7 @@ pub(crate) struct Services {
 
 /// A handler that a service thread has looked up, and keeps for as long as calls keep coming.
 pub(super) struct Found {
-    pub(super) handler: Arc<Handler>,
+    handler: Arc<Handler>,
     marker: MarkerId,
     edition: u64,
 }
@@ -120,23 +120,23 @@ impl Services {
         functions.find_map(|(id, path)| missing(id).then_some(path.as_str()))
     }
 
-    /// The handler for `marker`: the one found `earlier`, if it still is that.
-    #[inline]
-    pub(super) fn find(&self, marker: MarkerId, earlier: Option<Found>) -> Result<Found> {
+    /// The handler for `marker`, if there is one: that in `kept`, if it still is that.
+    #[inline(always)]
+    pub(super) fn find<'k>(
+        &self,
+        marker: MarkerId,
+        kept: &'k mut Option<Found>,
+    ) -> Option<&'k Handler> {
         // Relaxed: a change that happened before this call shows, and the lock guards the rest.
         let edition = self.edition.load(Relaxed);
-        match earlier {
-            Some(found) if (found.marker, found.edition) == (marker, edition) => Ok(found),
-            stale => {
-                drop(stale);
-                let handler = self.handler(marker)?;
-                Ok(Found {
-                    handler,
-                    marker,
-                    edition,
-                })
-            }
+        if !(kept.as_ref()).is_some_and(|it| it.marker == marker && it.edition == edition) {
+            *kept = (self.handler(marker).ok()).map(|handler| Found {
+                handler,
+                marker,
+                edition,
+            });
         }
+        kept.as_ref().map(|found| &*found.handler)
     }
 
     pub(super) fn handler(&self, marker: MarkerId) -> Result<Arc<Handler>> {

@@ -32,9 +32,10 @@ impl Caller {
     /// Runs a `handler`, which must not unwind, on its behalf.
     #[inline]
     pub(crate) fn serve<T>(self, handler: impl FnOnce() -> T) -> T {
-        CALLER.set(Some(self));
+        // `with` is inlined, and `set` is not.
+        CALLER.with(|caller| caller.set(Some(self)));
         let result = handler();
-        CALLER.set(None);
+        CALLER.with(|caller| caller.set(None));
         result
     }
 }
