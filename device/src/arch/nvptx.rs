@@ -208,7 +208,7 @@ pub(crate) fn back_off(misses: u32) {
 /// wastes a round trip. It spins, since a sleep may last twice what it asks for.
 #[inline(always)]
 pub(crate) fn let_host_answer() {
-    const CYCLES: u32 = 600;
+    const CYCLES: u32 = 1200;
     let now = || {
         let cycles: u32;
         // SAFETY: reads a special register.
