@@ -146,3 +146,23 @@ fn values_larger_than_a_port_travel_both_ways() {
         );
     });
 }
+
+#[test]
+fn waves_that_share_a_bulk_buffer_do_not_mix_their_slices() {
+    const WAVES: usize = 100;
+    const STRIDE: usize = 500;
+    let rt = Runtime::builder().call_ring(256).build().unwrap();
+    rt.serve_quick::<weigh>(weight);
+    let gpu = rt.gpu(0).unwrap();
+    let numbers = Vec::from_iter((0..WAVES * STRIDE).map(|at| at as u16));
+    let values = gpu.buffer(&numbers).unwrap();
+    let mut sums = gpu.buffer(&[0u64; WAVES]).unwrap();
+    let (queue, args) = (gpu.queue().unwrap(), (STRIDE, &values, &mut sums));
+    run(queue.launch::<send_slices>(Grid::linear(WAVES, 1), args)).unwrap();
+    let label = |lane: usize| ["", "one", "sixteen letters."][lane % 3];
+    let expected = |lane| weight((label(lane), &numbers[..lane * STRIDE], lane as u32));
+    assert_eq!(
+        sums.read().unwrap(),
+        Vec::from_iter((0..WAVES).map(expected))
+    );
+}

@@ -44,7 +44,7 @@ impl Lookahead {
             // SAFETY: a valid header hands the slot to the consumer.
             let packet = bytemuck::cast(unsafe { ring.read_body(id) });
             ports.prefetch(CallPacket::sender(&packet).0, CallPacket::words(&packet));
-            prefetch(ring.slot(PacketId(id.0 + DEPTH)).cast(), 1);
+            prefetch(ring.slot(PacketId(id.0 + 1)).cast(), 1);
             id.0 += 1;
         }
         self.unseen = id.0;

@@ -1,9 +1,9 @@
 //! aqlrt's side of each job.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use aqlrt::{Buffer, Gpu, Grid, Launch, Queue, Runtime};
+use aqlrt::{Buffer, ErrorKind, Gpu, Grid, Launch, Queue, Runtime};
 use aqlrt_bench::calls::{
     PATTERN, SHIFT_WORDS, SHIFTS, inspect, lines, step, storm, stream, timed,
 };
@@ -83,7 +83,14 @@ impl Ours {
 
 fn time(launch: impl FnOnce() -> aqlrt::Result<Launch>) -> Result<f64> {
     let start = Instant::now();
-    launch()?.wait_timeout(DEADLINE)?;
+    let launch = launch()?;
+    // A long wait naps for a thirtieth of its length, which would count against the calls.
+    let runs =
+        || (launch.wait_timeout(Duration::ZERO)).is_err_and(|it| it.kind() == ErrorKind::Timeout);
+    while start.elapsed() < DEADLINE && runs() {
+        std::thread::sleep(Duration::from_micros(100));
+    }
+    launch.wait_timeout(Duration::ZERO)?;
     Ok(start.elapsed().as_secs_f64())
 }
 
