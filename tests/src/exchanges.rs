@@ -4,7 +4,7 @@ use aqlrt_device::prelude::*;
 use aqlrt_device::wave;
 use bytemuck::{CheckedBitPattern, NoUninit};
 
-use crate::calls::{echo, tick};
+use crate::calls::{echo, tick, weigh};
 
 /// No variant is 0, so the rows of an `Ok` hold no valid one.
 #[derive(Clone, Copy, Debug, PartialEq, CheckedBitPattern, NoUninit)]
@@ -181,5 +181,14 @@ pub fn scramble_all(all: Each<Bytes>) {
     scramble(&mut (if on_stack { &mut copy } else { &mut *mine })[part_of(lane)]);
     if on_stack {
         *mine = copy;
+    }
+}
+
+/// Only work-item `sender` calls.
+#[kernel]
+pub fn send_from(sender: usize, values: &[u16], sums: Each<u64>) {
+    let is_sender = sums.index() == sender;
+    if let Some(sum) = sums.mine().filter(|_| is_sender) {
+        *sum = weigh("", values, 0);
     }
 }

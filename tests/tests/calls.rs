@@ -1,13 +1,17 @@
 //! Typed host calls give each lane its own answer.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+use std::time::Duration;
 
 use aqlrt::{Grid, Runtime};
+use aqlrt_abi::wire::{BULK_BUFFERS, BULK_WORDS};
 use aqlrt_tests::calls::*;
+use aqlrt_tests::exchanges::send_from;
 
-use crate::support::{at_both_wave_sizes, run};
+use crate::support::{PATIENCE, at_both_wave_sizes, run};
 
 fn step(value: u64) -> u64 {
     value
@@ -148,7 +152,7 @@ fn values_larger_than_a_port_travel_both_ways() {
 }
 
 #[test]
-fn waves_that_share_a_bulk_buffer_do_not_mix_their_slices() {
+fn a_crowd_of_slices_longer_than_a_bulk_buffer_arrives_whole() {
     const WAVES: usize = 100;
     const STRIDE: usize = 500;
     let rt = Runtime::builder().call_ring(256).build().unwrap();
@@ -165,4 +169,42 @@ fn waves_that_share_a_bulk_buffer_do_not_mix_their_slices() {
         sums.read().unwrap(),
         Vec::from_iter((0..WAVES).map(expected))
     );
+}
+
+#[test]
+fn waves_that_share_a_bulk_buffer_do_not_mix_their_slices() {
+    let rt = Runtime::builder().call_ring(256).build().unwrap();
+    let ((entered, is_in), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+    let released = Mutex::new(released);
+    rt.serve_quick::<weigh>(weight);
+    rt.serve_quick::<echo>(move |value| {
+        entered.send(()).unwrap();
+        let _ = released.lock().unwrap().recv_timeout(PATIENCE);
+        value
+    });
+    let gpu = rt.gpu(0).unwrap();
+    // A workgroup first tries the port of its own number, and these two ports have one buffer.
+    let mut senders = [1, 1 + BULK_BUFFERS as usize].map(|sender| {
+        let numbers = Vec::from_iter((0..5 * BULK_WORDS).map(|at| (at + sender) as u16));
+        let buffers = (gpu.buffer(&numbers), gpu.buffer(&vec![0; sender + 1]));
+        let (values, sums) = (buffers.0.unwrap(), buffers.1.unwrap());
+        let expected = weight(("", &numbers, 0));
+        (sender, gpu.queue().unwrap(), values, sums, expected)
+    });
+
+    // With the service thread held up, the first slice is still unread when the second is sent.
+    let (queue, mut unused) = (gpu.queue().unwrap(), gpu.buffer(&[0]).unwrap());
+    let holding_up = queue.launch::<chain>(Grid::linear(1, 1), (1, &mut unused));
+    is_in.recv_timeout(PATIENCE).unwrap();
+    let mut launches = vec![holding_up];
+    for (sender, queue, values, sums, _) in &mut senders {
+        let grid = Grid::linear(*sender + 1, 1);
+        launches.push(queue.launch::<send_from>(grid, (*sender, &*values, sums)));
+        thread::sleep(Duration::from_millis(300));
+    }
+    drop(release);
+    launches.into_iter().for_each(|it| _ = run(it).unwrap());
+    for (sender, _, _, sums, expected) in senders {
+        assert_eq!(sums.read().unwrap()[sender], expected, "sender {sender}");
+    }
 }

@@ -51,6 +51,19 @@ fn a_handler_that_is_replaced_amid_a_crowd_of_calls_serves_no_later_one() {
 }
 
 #[test]
+fn a_handler_is_not_kept_once_the_calls_have_stopped() {
+    let (rt, witness) = (runtime(), Arc::new(7));
+    let theirs = Arc::clone(&witness);
+    rt.serve_quick::<echo>(move |_| *theirs);
+    let mut values = rt.shared_buffer(&[0; 8]).unwrap();
+    let queue = rt.gpu(0).unwrap().queue().unwrap();
+    run(queue.launch::<chain>(Grid::linear(8, 1), (3, &mut values))).unwrap();
+    assert_eq!(values.read().unwrap(), [7; 8]);
+    drop(rt);
+    assert_eq!(Arc::strong_count(&witness), 1);
+}
+
+#[test]
 fn dropping_the_runtime_releases_a_wave_whose_quick_handler_is_stuck() {
     within_deadline(|| {
         let (rt, (entered, is_in)) = (runtime(), mpsc::channel());

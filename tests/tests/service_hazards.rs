@@ -2,13 +2,13 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicI64, AtomicU64};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Instant;
 
 use aqlrt::raw::{AgentDispatch, AmdSignal, BarrierAnd, Module, Packet, SoftQueue};
 use aqlrt::{Backend, Grid, Runtime, WaveSize};
-use aqlrt_abi::protocol::wake::ASLEEP;
+use aqlrt_abi::protocol::wake::{ASLEEP, AWAKE};
 use aqlrt_abi::wire::CallQueue;
 use aqlrt_tests::calls::{chain, echo};
 use aqlrt_tests::corruption::describe_calls;
@@ -48,6 +48,41 @@ fn a_call_whose_interrupt_is_dropped_returns() {
     run(queue.launch::<chain>(Grid::linear(1, 1), (1, &mut values))).unwrap();
     assert_eq!(values.read().unwrap(), [6]);
     mailbox.store(hidden, Relaxed);
+}
+
+/// Without the ring a call would still return, but only when the thread's longest sleep had ended.
+#[test]
+fn a_wave_whose_reply_is_late_rings_the_doorbell() {
+    let rt = Runtime::builder().backend(Backend::Emu).build().unwrap();
+    let ((entered, is_in), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+    let released = Mutex::new(released);
+    rt.serve_quick::<echo>(|value| value);
+    let queues = [(); 2].map(|()| rt.gpu(0).unwrap().queue().unwrap());
+    let mut calls = rt.shared_buffer(&[CallQueue::zeroed()]).unwrap();
+    run(queues[0].launch::<describe_calls>((), (&mut calls,))).unwrap();
+    let doorbell = calls.read().unwrap()[0].doorbell.0 as *mut AmdSignal;
+    // SAFETY: the doorbell lasts as long as the runtime, and the word is aligned.
+    let value = unsafe { AtomicI64::from_ptr((&raw mut (*doorbell).value).cast()) };
+    rt.serve_quick::<echo>(move |value| {
+        entered.send(()).unwrap();
+        let _ = released.lock().unwrap().recv_timeout(2 * PATIENCE);
+        value + 1
+    });
+    let [mut first, mut second] = [5, 7].map(|it| rt.shared_buffer(&[it]).unwrap());
+    let held_up = queues[0].launch::<chain>(Grid::linear(1, 1), (1, &mut first));
+    is_in.recv_timeout(PATIENCE).unwrap();
+    value.store(AWAKE, Relaxed);
+    // The thread is stuck in the handler, so it cannot overwrite the id that this wave rings with.
+    let behind = queues[1].launch::<chain>(Grid::linear(1, 1), (1, &mut second));
+    let start = Instant::now();
+    while value.load(Acquire) < 0 && start.elapsed() < PATIENCE {
+        thread::yield_now();
+    }
+    let rung = value.load(Acquire);
+    drop(release);
+    assert!(rung >= 0, "the doorbell holds {rung}");
+    run(held_up).and(run(behind)).unwrap();
+    assert_eq!([first, second].map(|it| it.read().unwrap()[0]), [6, 8]);
 }
 
 #[test]

@@ -14,8 +14,8 @@ pub(super) struct Answers {
     pub(super) liens: Vec<Lien>,
 }
 
-/// A way through rows, in which a variant that a lane lacks is left as it was. It cannot be named outside this crate, which seals the
-/// trait that takes it.
+/// A way through rows, in which a variant that a lane lacks is left as it was. It cannot be named
+/// outside this crate, which seals the trait that takes it.
 pub struct Writer<'a> {
     words: &'a mut [u64],
     liens: &'a mut Vec<Lien>,

@@ -70,7 +70,7 @@ enum Outcome {
 
 /// A service thread, and the GPU's side of its ring and ports.
 struct Rig {
-    _thread: ServiceThread,
+    thread: Option<ServiceThread>,
     ring: RingMemory,
     doorbell: Arc<Doorbell>,
     ports: Arc<Ports>,
@@ -106,7 +106,7 @@ impl Rig {
             ServiceThread::start(name, ring.ring(), &doorbell, Producers::Quiet, serve, drop)
         };
         let rig = Self {
-            _thread: thread.unwrap(),
+            thread: Some(thread.unwrap()),
             ring,
             doorbell,
             ports,
@@ -326,4 +326,50 @@ fn a_packet_that_names_a_busy_port_is_a_fault_and_its_holder_is_still_answered()
     release.send(9).unwrap();
     wait_until(&|| rig.reply(2) == Reply::done(holder));
     assert_eq!(rig.read(2)[CONTENTS], 9);
+}
+
+impl Rig {
+    /// Sends a quick call on port 2, and runs `meanwhile` while its handler is stuck. By the time this
+    /// returns, the thread has finished with the call.
+    fn amid_a_quick_call(&self, meanwhile: impl FnOnce(PacketId)) -> PacketId {
+        let ((entered, is_in), (release, held)) = (mpsc::channel(), mpsc::channel::<u64>());
+        let held = Mutex::new(held);
+        self.rt.serve_quick::<Fussy>(move |_| {
+            entered.send(()).unwrap();
+            lock(&held).recv_timeout(PATIENCE).unwrap_or_default()
+        });
+        let id = self.send(&packet(CallOp::Call, Fussy::ID, 2, 1, 1));
+        is_in.recv_timeout(PATIENCE).unwrap();
+        meanwhile(id);
+        release.send(9).unwrap();
+        // Packets are served in order, and one that names no port is reported even after a close.
+        let (mark, deadline) = (self.faults.mark(), Deadline::after(PATIENCE));
+        self.send(&packet(CallOp::Call, Invert::ID, PORTS, 1, 1));
+        while self.faults.since(mark).is_none() {
+            assert!(!deadline.has_passed());
+            thread::yield_now();
+        }
+        id
+    }
+}
+
+#[test]
+fn a_quick_call_that_another_thread_has_failed_gets_no_second_reply() {
+    let rig = Rig::new();
+    let id = rig.amid_a_quick_call(|id| {
+        let exchange = rig.ports.quick.steal().unwrap();
+        assert_eq!((exchange.id, exchange.port), (id, 2));
+        let mut port = rig.ports.open(2).unwrap();
+        port.fail(exchange, &super::dropped());
+    });
+    assert_eq!(rig.reply(2), Reply::failed(id));
+    assert_eq!(rig.read(2)[CONTENTS], GUARD);
+}
+
+#[test]
+fn a_port_that_is_closed_amid_a_quick_call_is_closed_once_the_thread_has_gone() {
+    let mut rig = Rig::new();
+    rig.amid_a_quick_call(|_| rig.ports.close());
+    rig.thread = None;
+    assert_eq!(rig.reply(2), Reply::CLOSED);
 }
