@@ -13,7 +13,7 @@ pub struct FailureCause(pub u32);
 impl FailureCause {
     /// A panic. The text holds the file's name, then the message.
     pub const PANIC: Self = Self(1);
-    /// A launch with a bad grid. The values are its items, then its workgroup.
+    /// A launch with a bad grid. The values are [`Grid::to_values`](crate::Grid::to_values).
     pub const BAD_GRID: Self = Self(2);
     /// A launch into a full ring.
     pub const RING_FULL: Self = Self(3);

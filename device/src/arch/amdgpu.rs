@@ -266,8 +266,10 @@ pub(crate) fn kernarg_address() -> u64 {
     }
 }
 
-/// The start of the workgroup's dynamic LDS, aligned to 16.
+/// The start of the workgroup's dynamic LDS, aligned to 16, and its size.
 #[inline(always)]
-pub(crate) fn dynamic_lds() -> *mut u8 {
-    aqlrt_dynamic_lds()
+pub(crate) fn dynamic_lds() -> (*mut u8, u32) {
+    // SAFETY: the launcher filled the block, and this word lies inside it.
+    let bytes = unsafe { aqlrt_implicit_word(offset_of!(ImplicitArgs, dynamic_lds_size)) };
+    (aqlrt_dynamic_lds(), bytes)
 }

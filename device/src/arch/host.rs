@@ -51,6 +51,7 @@ stubs! {
     pub(crate) fn workitem_id(Axis) -> u32;
     pub(crate) fn workgroup_id(Axis) -> u32;
     pub(crate) fn tiling(Axis) -> Tiling;
+    pub(crate) fn dynamic_lds() -> (*mut u8, u32);
     pub(crate) fn implicit_args() -> *const u8;
     pub(crate) fn dispatch_packet() -> *const u8;
     pub(crate) fn dispatch_id() -> u64;

@@ -2,7 +2,7 @@
 //!
 //! Atomics are assembly because LLVM drops the ordering and the scope of `fetch_add` and `swap`.
 
-use core::arch::{asm, nvptx};
+use core::arch::{asm, global_asm, nvptx};
 use core::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use super::{Axis, Pause, Scope, Tiling};
@@ -292,6 +292,24 @@ pub(crate) fn tiling(axis: Axis) -> Tiling {
         group_size,
         remainder: if whole { 0 } else { last },
     }
+}
+
+global_asm!(".extern .shared .align 16 .b8 aqlrt_lds_start[];");
+
+/// The start of the block's dynamic shared memory, aligned to 16, and its size.
+#[inline(always)]
+pub(crate) fn dynamic_lds() -> (*mut u8, u32) {
+    let (start, bytes);
+    // SAFETY: this only takes an address and reads a special register.
+    unsafe {
+        asm!(
+            "cvta.shared.u64 {}, aqlrt_lds_start;",
+            "mov.u32 {}, %dynamic_smem_size;",
+            out(reg64) start, out(reg32) bytes,
+            options(pure, nomem, nostack),
+        );
+    }
+    (start, bytes)
 }
 
 /// Calls a function that nothing defines, so that the build refuses a kernel which gets here.

@@ -56,7 +56,7 @@ impl<'t, K: Kernel> Launcher<'t, K> {
             arch::trap();
         };
         let (target, grid) = (self.target, shape.grid());
-        let Ok(sizes) = Sizes::check(grid, target.kernel.max_workgroup) else {
+        let Ok(sizes) = Sizes::check(grid, &target.kernel) else {
             refuse(target, FailureCause::BAD_GRID, grid);
         };
         let mut statics = FindStatics(false);
@@ -77,17 +77,9 @@ impl<'t, K: Kernel> Launcher<'t, K> {
 #[inline(always)]
 fn refuse(target: &LaunchTarget, cause: FailureCause, grid: Grid) -> ! {
     fail(cause, |report| {
-        let ([x, y, z], [wx, wy, wz]) = (grid.items(), grid.workgroup());
         let site = report.site();
         (site.child, site.child_gpu) = (target.kernel.object, target.gpu);
-        site.values = [
-            x as u64,
-            y as u64,
-            z as u64,
-            wx.into(),
-            wy.into(),
-            wz.into(),
-        ];
+        site.values = grid.to_values();
         report.publish();
     })
 }

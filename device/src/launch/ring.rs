@@ -80,7 +80,7 @@ unsafe fn fill_cell(
         lower(&mut ArgWriter::new(kernarg.0 as *mut u8));
         if target.kernel.implicit_offset != KernelTarget::NO_IMPLICIT_ARGS {
             let implicit = kernarg.offset(target.kernel.implicit_offset.into());
-            (implicit.0 as *mut ImplicitArgs).write(ImplicitArgs::new(&packet));
+            (implicit.0 as *mut ImplicitArgs).write(target.kernel.implicit_args(&packet));
         }
     }
     packet.to_raw()

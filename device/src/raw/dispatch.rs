@@ -41,3 +41,13 @@ pub fn dispatch_id() -> PacketId {
 pub fn dispatch_queue() -> QueueHandle {
     QueueHandle(arch::queue() as u64)
 }
+
+/// The bytes that [`Grid::with_lds`](aqlrt_abi::Grid::with_lds) gave this workgroup, aligned to 16.
+///
+/// All its work-items share them, and nothing else can reach them. They start uninitialised and last
+/// until the workgroup ends, so never hand them to another kernel or to the host.
+#[inline(always)]
+pub fn dynamic_lds() -> *mut [u8] {
+    let (start, bytes) = arch::dynamic_lds();
+    core::ptr::slice_from_raw_parts_mut(start, bytes as usize)
+}

@@ -18,4 +18,4 @@ pub use aqlrt_abi::{
     Header, ImplicitArgs, KernelDispatch, KernelObject, Packet, PacketId, PacketType, QueueHandle,
     RawPacket, SignalHandle,
 };
-pub use dispatch::{dispatch_id, dispatch_packet, dispatch_queue, implicit_args};
+pub use dispatch::{dispatch_id, dispatch_packet, dispatch_queue, dynamic_lds, implicit_args};

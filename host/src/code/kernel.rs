@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use aqlrt_abi::wire::{GridError, KernelTarget, Sizes};
-use aqlrt_abi::{Grid, ImplicitArgs, KernelDispatch};
+use aqlrt_abi::{Grid, KernelDispatch};
 
 use crate::error::error;
 use crate::{Error, Result};
@@ -43,7 +43,7 @@ impl Workgroups {
     }
 }
 
-/// A field of [`ImplicitArgs`], wherever the kernel wants it.
+/// A field of [`ImplicitArgs`](aqlrt_abi::ImplicitArgs), wherever the kernel wants it.
 #[derive(Clone, Debug)]
 pub(crate) struct Hidden {
     pub(crate) source: Range<usize>,
@@ -66,8 +66,7 @@ impl KernelInfo {
         let segment = &mut segment[..self.segment_bytes];
         segment[..explicit.len()].copy_from_slice(explicit);
         segment[explicit.len()..].fill(0);
-        let mut implicit = ImplicitArgs::new(dispatch);
-        implicit.dynamic_lds_size = dispatch.group_segment_size - self.target.group_bytes;
+        let implicit = self.target.implicit_args(dispatch);
         for Hidden { source, offset } in &self.hidden {
             let value = &bytemuck::bytes_of(&implicit)[source.clone()];
             segment[*offset..][..value.len()].copy_from_slice(value);
@@ -76,7 +75,10 @@ impl KernelInfo {
 
     /// Checks `grid`; `None` if it is empty.
     pub(crate) fn sizes(&self, grid: Grid) -> Result<Option<Sizes>> {
-        let sizes = Sizes::check(grid, self.target.max_workgroup);
+        if self.target.group_bytes > self.target.max_lds {
+            return Err(self.bad_grid(grid, GridError::TooMuchLds));
+        }
+        let sizes = Sizes::check(grid, &self.target);
         let sizes = sizes.map_err(|cause| self.bad_grid(grid, cause))?;
         match self.workgroups.objection(grid) {
             Some(remedy) => Err(self.refusal(grid, &remedy)),
@@ -98,6 +100,13 @@ impl KernelInfo {
                  split the launch"
                     .to_owned()
             }
+            GridError::TooMuchLds => format!(
+                "it asks for {} bytes of dynamic LDS beside {} of static, and the GPU gives a \
+                 workgroup {} in all; ask `Grid::with_lds` for less",
+                grid.lds(),
+                self.target.group_bytes,
+                self.target.max_lds
+            ),
         };
         self.refusal(grid, &remedy)
     }

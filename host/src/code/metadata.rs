@@ -82,21 +82,23 @@ fn wave_size(note: &Value) -> Option<WaveSize> {
     (list(note, "amdhsa.kernels").iter().any(is_wide)).then_some(WaveSize::Wave64)
 }
 
-/// The kernels of `object`, once loaded; `descriptor` gives the address of a symbol.
+/// The kernels of `object`, once loaded on a GPU that gives a workgroup `max_lds` bytes.
+/// `descriptor` gives the address of a symbol.
 pub(crate) fn read_kernels(
     object: &[u8],
+    max_lds: u32,
     descriptor: impl Fn(&str) -> Option<KernelObject>,
 ) -> Result<Vec<KernelInfo>> {
     let note = read_note(object)?;
     let read = |kernel| {
         let symbol = text(kernel, ".symbol")?;
         let missing = || malformed(format!("it lacks the kernel descriptor `{symbol}`"));
-        read_kernel(kernel, descriptor(symbol).ok_or_else(missing)?)
+        read_kernel(kernel, descriptor(symbol).ok_or_else(missing)?, max_lds)
     };
     list(&note, "amdhsa.kernels").iter().map(read).collect()
 }
 
-fn read_kernel(kernel: &Value, object: KernelObject) -> Result<KernelInfo> {
+fn read_kernel(kernel: &Value, object: KernelObject, max_lds: u32) -> Result<KernelInfo> {
     let name = text(kernel, ".name")?;
     let segment_bytes = number(kernel, ".kernarg_segment_size")?;
     let segment_align = number(kernel, ".kernarg_segment_align")?.max(16);
@@ -122,6 +124,8 @@ fn read_kernel(kernel: &Value, object: KernelObject) -> Result<KernelInfo> {
             group_bytes: number(kernel, ".group_segment_fixed_size")?,
             max_workgroup: number(kernel, ".max_flat_workgroup_size")?,
             implicit_offset: KernelTarget::NO_IMPLICIT_ARGS,
+            max_lds,
+            reserved: 0,
         },
         workgroups: read_workgroups(kernel)?,
         explicit: Vec::new(),

@@ -129,12 +129,7 @@ impl Session {
     fn refusal(&self, child: &LoadedKernel, site: &FailureSite) -> Option<Error> {
         let (name, gpu) = (&child.info.name, child.gpu);
         match site.cause {
-            FailureCause::BAD_GRID => {
-                let [x, y, z, wx, wy, wz] = site.values;
-                let items = [x, y, z].map(|it| it as usize);
-                let grid = Grid::new(items, [wx, wy, wz].map(|it| it as u32));
-                child.info.sizes(grid).err()
-            }
+            FailureCause::BAD_GRID => child.info.sizes(Grid::from_values(site.values)).err(),
             FailureCause::RING_FULL => Some(error!(
                 Exhausted,
                 "cannot launch `{name}`: the launch ring of {gpu} is full; \

@@ -131,6 +131,7 @@ impl Stamp {
             function: self.clock.function,
             blocks: [1; 3],
             threads: [1; 3],
+            shared_bytes: 0,
             parameters: self.word.address().0.to_ne_bytes()[..].into(),
         };
         // SAFETY: it takes one address, and neither the word nor the module is ever freed.

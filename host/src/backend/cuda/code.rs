@@ -35,7 +35,9 @@ impl CudaCode {
         let indirect = usize::from(ptx::has_indirect_calls(text)) * INDIRECT_STACK_BYTES;
         traffic::load_when_quiet(device, || {
             let module = Module::load(device.context, text)?;
-            let kernels = entries.into_iter().map(|entry| describe(&module, entry));
+            let kernels = entries
+                .into_iter()
+                .map(|entry| describe(device, &module, entry));
             let kernels = kernels.collect::<Result<Vec<_>>>()?;
             let frame = kernels.iter().map(|it| it.target.private_bytes).max();
             let stack = frame.unwrap_or(0) as usize + indirect;
@@ -53,7 +55,7 @@ impl CudaCode {
     }
 }
 
-fn describe(module: &Module, entry: ptx::Entry) -> Result<KernelInfo> {
+fn describe(device: &Device, module: &Module, entry: ptx::Entry) -> Result<KernelInfo> {
     let function = module.function(&entry.name)?;
     // SAFETY: it has just come from this module.
     let ask = |which| unsafe { module.attribute(function, which) };
@@ -65,6 +67,8 @@ fn describe(module: &Module, entry: ptx::Entry) -> Result<KernelInfo> {
             group_bytes: ask(SharedBytes)?,
             max_workgroup: ask(MaxThreadsPerBlock)?,
             implicit_offset: KernelTarget::NO_IMPLICIT_ARGS,
+            max_lds: device.max_shared_bytes,
+            reserved: 0,
         },
         workgroups: Default::default(),
         explicit: entry.explicit,

@@ -81,7 +81,7 @@ fn gpu(index: usize, device: &Device, pools: Vec<Pool>) -> Result<Agent> {
                 workgroup_items: ask(MaxThreadsPerBlock)?,
                 workgroup: device.max_threads,
                 grid: [0, 1, 2].map(grid),
-                lds_bytes: ask(SharedBytesPerBlock)?,
+                lds_bytes: device.max_shared_bytes,
                 waves_per_compute_unit: ask(ThreadsPerMultiprocessor)? / WARP,
                 queues: None,
                 queue_packets: None,

@@ -22,6 +22,8 @@ pub(super) struct Device {
     /// The most blocks in a grid, and threads in a block, along each axis.
     pub(super) max_blocks: [u32; 3],
     pub(super) max_threads: [u32; 3],
+    /// The most shared memory in a block.
+    pub(super) max_shared_bytes: u32,
     /// Carries nothing that could wait for a kernel.
     pub(super) copies: Stream,
     pub(super) clock: Clock,
@@ -71,6 +73,7 @@ impl Device {
             },
             max_blocks: [ask(MaxGridX)?, ask(MaxGridY)?, ask(MaxGridZ)?],
             max_threads: [ask(MaxBlockX)?, ask(MaxBlockY)?, ask(MaxBlockZ)?],
+            max_shared_bytes: ask(SharedBytesPerBlock)?,
             copies: Stream::new(context)?,
             clock: Clock::new(context)?,
             flags: Words::new(context),

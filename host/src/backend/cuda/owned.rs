@@ -179,6 +179,8 @@ pub(super) struct Kernel {
     pub(super) function: sys::Function,
     pub(super) blocks: [u32; 3],
     pub(super) threads: [u32; 3],
+    /// Dynamic shared memory for each block.
+    pub(super) shared_bytes: u32,
     pub(super) parameters: ArgBytes,
 }
 
@@ -209,13 +211,13 @@ impl Stream {
             sys::LAUNCH_PARAM_END,
         ];
         let ([x, y, z], [tx, ty, tz]) = (kernel.blocks, kernel.threads);
-        let (function, stream) = (kernel.function, self.handle);
+        let (function, shared, stream) = (kernel.function, kernel.shared_bytes, self.handle);
         let (unused, extra) = (ptr::null_mut(), extra.as_mut_ptr());
         // SAFETY: the caller's promise; the driver copies the parameters before it returns.
         unsafe {
             call!(
                 self.context,
-                cuLaunchKernel(function, x, y, z, tx, ty, tz, 0, stream, unused, extra)
+                cuLaunchKernel(function, x, y, z, tx, ty, tz, shared, stream, unused, extra)
             )
         }
     }

@@ -40,7 +40,7 @@ impl CudaStream {
 
     /// The whole blocks that cover `sizes`. The kernel's entry ends the threads that lie outside.
     fn blocks(&self, name: &str, sizes: Sizes) -> Result<[u32; 3]> {
-        let (Sizes { items, workgroup }, gpu) = (sizes, self.device.context.gpu);
+        let (items, workgroup, gpu) = (sizes.items, sizes.workgroup, self.device.context.gpu);
         let blocks = [0, 1, 2].map(|axis| items[axis].div_ceil(workgroup[axis].into()));
         let limits = [
             (
@@ -72,6 +72,7 @@ impl Stream for CudaStream {
             function: sys::Function(launch.kernel.target.object.0),
             blocks: self.blocks(name, sizes)?,
             threads: sizes.workgroup.map(u32::from),
+            shared_bytes: sizes.lds,
             parameters: ptx::parameters(launch.args, launch.tree, sizes.items),
         };
         if self.timing == Timing::On && device.clock.is_stale() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use aqlrt_abi::{Address, KernelObject};
-use aqlrt_emu::{Image, Machine};
+use aqlrt_emu::{Image, Machine, limits};
 
 use super::refusal;
 use crate::Result;
@@ -21,7 +21,7 @@ impl EmuCode {
         let object = aligned(object, &mut room);
         let image = machine.load(gpu.into(), object).map_err(refusal)?;
         let descriptor = |symbol: &str| Some(KernelObject(image.symbol(symbol)?.address));
-        let kernels = read_kernels(object, descriptor)?;
+        let kernels = read_kernels(object, limits::MAX_LDS_BYTES, descriptor)?;
         Ok(Self { image, kernels })
     }
 }

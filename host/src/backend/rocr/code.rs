@@ -49,7 +49,8 @@ impl RocrCode {
         let start = Address(get(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_BASE)?);
         code.range =
             start..start.offset(get(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE)?);
-        code.kernels = read_kernels(object, |name| {
+        let max_lds = hsa.topology.details(gpu).limits.lds_bytes;
+        code.kernels = read_kernels(object, max_lds, |name| {
             let object = (hsa.calls).get(
                 code.symbol(name).ok()??,
                 HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT,
