@@ -18,6 +18,7 @@
 #![cfg(not(any(target_arch = "amdgpu", target_arch = "nvptx64")))]
 
 mod args;
+mod atomics;
 mod backend;
 mod buffer;
 mod builder;
@@ -48,6 +49,7 @@ mod util;
 pub use aqlrt_abi::Grid;
 pub use aqlrt_abi::typed::{HostFn, Kernel, Unchecked};
 pub use args::{Arg, Args};
+pub use atomics::{Atomic, Atomics};
 pub use buffer::Buffer;
 pub use builder::{Backend, Builder, WaveSize};
 pub use calls::{HandlerArgs, HandlerResult, OutputStream};

@@ -21,6 +21,8 @@ pub struct Lowering<'a> {
     targets: GpuSet,
     /// Where the buffers lie that it takes as atomics.
     atomics: PerArg<Home>,
+    /// It takes [`Atomics`](crate::Atomics).
+    pub(crate) shares_atomics: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -31,6 +33,7 @@ impl<'a> Lowering<'a> {
             root: Root::new(kernel),
             targets: GpuSet::default(),
             atomics: PerArg::new(),
+            shares_atomics: false,
         }
     }
 
@@ -124,6 +127,15 @@ impl<'a> Lowering<'a> {
         let platform = &self.gpu.core.platform;
         for gpu in self.root.gpus.iter() {
             let facts = &platform.gpus()[gpu.index()];
+            if self.shares_atomics && !facts.host_atomics {
+                bail!(
+                    Unsupported,
+                    "cannot launch `{}`: it shares atomics with the host, and {gpu} ({}) has no \
+                     atomics to host memory; use a GPU in a slot with PCIe atomics",
+                    self.name(),
+                    facts.name
+                );
+            }
             let reaches = |home: &Home| {
                 home.gpu()
                     .map_or(facts.host_atomics, |it| facts.peer_atomics.contains(it))

@@ -19,7 +19,7 @@ use crate::{Buffer, Launcher, Pinned, Result};
 /// | a number or a raw handle | the value |
 /// | `&[T]` | `&Buffer<T>` |
 /// | `Each<T>`, `&mut [T]` | `&mut Buffer<T>` |
-/// | `&[AtomicU32]`, and the other atomics | `&mut Buffer<u32>`, and so on |
+/// | `&[AtomicU32]`, and the other atomics | `&mut Buffer<u32>` or [`&Atomics<AtomicU32>`](crate::Atomics), and so on |
 /// | `Launcher<K>` | a [`Launcher<K>`], or a reference to one |
 /// | a raw pointer | an [`Address`] |
 /// | `SignalHandle`, `QueueHandle` | also a reference to the [`raw`](crate::raw) object, which then lasts as long as the launch |
