@@ -17,6 +17,8 @@ pub struct Counters {
     /// instruction, if the wave slept and changed no memory meanwhile. A look is a flat or global
     /// load that misses the caches, or an atomic that returns.
     pub polling: Effort,
+    /// The part of [`work`](Self::work) done by kernels whose packets have the barrier bit.
+    pub behind_barriers: Effort,
     /// Times that a wave ran `s_sleep`.
     pub sleeps: u64,
     /// Interrupts raised by kernels and by packet processors.
@@ -45,6 +47,10 @@ pub struct Effort {
     pub host_transactions: u64,
     /// Those of `host_transactions` that are loads.
     pub host_loads: u64,
+    /// Compare-and-swaps among `system_atomics`, whether they succeed or not.
+    pub system_compare_swaps: u64,
+    /// Stores to a mapping that holds a hardware queue's doorbell, counted per lane.
+    pub doorbells: u64,
 }
 
 /// Arithmetic field by field. It wraps: a lap becomes polling only at its end, so a difference
@@ -61,6 +67,9 @@ macro_rules! by_field {
                     system_atomics: self.system_atomics.$wrapping(other.system_atomics),
                     host_transactions: self.host_transactions.$wrapping(other.host_transactions),
                     host_loads: self.host_loads.$wrapping(other.host_loads),
+                    system_compare_swaps: (self.system_compare_swaps)
+                        .$wrapping(other.system_compare_swaps),
+                    doorbells: self.doorbells.$wrapping(other.doorbells),
                 }
             }
         }
@@ -88,6 +97,7 @@ impl Sub for Counters {
             waves: self.waves - earlier.waves,
             total: self.total - earlier.total,
             polling: self.polling - earlier.polling,
+            behind_barriers: self.behind_barriers - earlier.behind_barriers,
             sleeps: self.sleeps - earlier.sleeps,
             interrupts: self.interrupts - earlier.interrupts,
             naps: self.naps - earlier.naps,

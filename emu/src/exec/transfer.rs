@@ -187,8 +187,13 @@ impl Transfer {
         let first = lanes.lowest();
         let crosses_links = !matches!(self.kind, Kind::Atomic(it) if !it.crosses_links());
         let access = self.access(addresses[first]);
+        let earlier_atomics = bus.traffic.counters.total.system_atomics;
         let mut cells = (bus.select(access, addresses, lanes, crosses_links, hint))
             .map_err(|cause| Trip::in_lane(first, cause))?;
+        if self.kind == Kind::Atomic(Atomic::CompareSwap) {
+            let total = &mut bus.traffic.counters.total;
+            total.system_compare_swaps += total.system_atomics - earlier_atomics;
+        }
         let served = cells.lanes();
         bus.traffic.trace.changed |= self.apply(bank, &mut cells, served);
         Ok(served)

@@ -126,6 +126,9 @@ impl<'m> Bus<'m> {
         // SAFETY: it is the whole region.
         let range = unsafe { region.span(0, region.bytes) };
         let cells = Selection::new(range, region.start, addresses, lanes, access.bytes as usize);
+        if region.holds_doorbell && access.operation == Operation::Store {
+            self.traffic.counters.total.doorbells += u64::from(cells.lanes().0.count_ones());
+        }
         if access.operation == Operation::Atomic {
             self.admit_atomics(access, region, cells.lanes(), crosses_links)?;
         } else if region.attributes.home == Home::Host {

@@ -83,6 +83,7 @@ struct Region {
     attributes: Attributes,
     /// Instructions were decoded from it.
     fetched: Cell<bool>,
+    holds_doorbell: bool,
 }
 
 // SAFETY: whoever mapped `host` promised that any thread may use it until it is unmapped.
@@ -159,6 +160,7 @@ impl Memory {
             host: host.cast(),
             attributes,
             fetched: Cell::new(false),
+            holds_doorbell: false,
         };
         self.regions.insert(place, region);
         Ok(())
@@ -177,6 +179,14 @@ impl Memory {
         let place = self.place_to_change(address)?;
         self.regions[place].attributes.access = access;
         Ok(())
+    }
+
+    /// From now on, stores to what is mapped at this host address count as rings.
+    pub(crate) fn note_doorbell(&mut self, word: NonNull<u8>) {
+        for region in &mut self.regions {
+            let offset = word.addr().get().wrapping_sub(region.host.addr().get());
+            region.holds_doorbell |= (offset as u64) < region.bytes;
+        }
     }
 
     fn place_to_change(&self, address: u64) -> Result<usize, Error> {

@@ -22,6 +22,7 @@ struct Workgroup {
 
 pub(super) struct Dispatch {
     launch: Launch,
+    has_barrier_bit: bool,
     host_atomics: bool,
     /// The first workgroup that has not started.
     next: Option<[u32; 3]>,
@@ -31,11 +32,17 @@ pub(super) struct Dispatch {
 }
 
 impl Dispatch {
-    pub(super) fn new(launch: Launch, config: &Config, engine: &mut Engine) -> Self {
+    pub(super) fn new(
+        launch: Launch,
+        has_barrier_bit: bool,
+        config: &Config,
+        engine: &mut Engine,
+    ) -> Self {
         let count = (launch.workgroups().into_iter())
             .fold(1, |count: usize, axis| count.saturating_mul(axis as usize));
         let resident = count.min(config.resident_workgroups.max(1));
         Self {
+            has_barrier_bit,
             host_atomics: !config.without_host_atomics.contains(launch.target.gpu),
             launch,
             next: (count != 0).then_some([0; 3]),
@@ -59,6 +66,7 @@ impl Dispatch {
             return Ok(Activity::Busy);
         }
         engine.random.shuffle(&mut self.groups);
+        let earlier = self.has_barrier_bit.then(|| engine.traffic.counters.work());
         let mut activity = Activity::Idle;
         for group in &mut self.groups {
             // Starting it just before its turn keeps its registers in the host's cache.
@@ -67,6 +75,10 @@ impl Dispatch {
                 self.next = successor(id, self.launch.workgroups());
             }
             activity = activity.max(group.turn(&self.launch, self.host_atomics, memory, engine)?);
+        }
+        if let Some(earlier) = earlier {
+            let counters = &mut engine.traffic.counters;
+            counters.behind_barriers += counters.work() - earlier;
         }
         Ok(activity)
     }

@@ -81,6 +81,7 @@ impl Processor {
         let gpu = layout.gpu;
         // SAFETY: the caller's promise.
         let ring = unsafe { Ring::new(layout, Port { memory, gpu })? };
+        memory.note_doorbell(layout.doorbell.cast());
         let mut copies = None;
         if config.slot_release == SlotRelease::AtLaunch {
             let backing = Backing::new(MAX_RUNNING_DISPATCHES * PACKET_BYTES, PACKET_BYTES)?;
@@ -258,7 +259,12 @@ impl Processor {
         self.running.push(Running {
             ticket,
             packet_address: origin.packet,
-            dispatch: Box::new(Dispatch::new(launch, &self.config, engine)),
+            dispatch: Box::new(Dispatch::new(
+                launch,
+                packet.header.barrier(),
+                &self.config,
+                engine,
+            )),
         });
         self.release_slots(port)?;
         Ok(true)

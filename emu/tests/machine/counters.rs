@@ -53,3 +53,29 @@ fn lanes_share_a_line_in_any_order() {
     let total = rig.machine.counters().total;
     assert_eq!(total.host_transactions - total.host_loads, 4);
 }
+
+#[test]
+fn rings_and_claims_count_for_each_lane_and_barrier_bits_apart() {
+    let (rig, image) = start(Config::default());
+    let (ring, idle, word) = (rig.ring(GPU, 4), rig.ring(GPU, 4), rig.shared(&[0u64]));
+    let not_a_doorbell = rig.shared(&[0u64]);
+    for (lanes, bell, barrier) in [
+        (5, idle.doorbell.address(), false),
+        (3, idle.doorbell.address(), true),
+        (1, not_a_doorbell.address(), true),
+    ] {
+        let mut launch = rig.launch(
+            &image,
+            "claim_and_ring",
+            (lanes, 32),
+            &[word.address(), bell],
+        );
+        launch.packet.header = launch.packet.header.with_barrier(barrier);
+        ring.submit(launch.packet);
+        ring.wait(&launch.done).unwrap();
+    }
+    let counters = rig.machine.counters();
+    let (all, apart) = (counters.work(), counters.behind_barriers);
+    assert_eq!((all.doorbells, all.system_compare_swaps), (8, 9));
+    assert_eq!((apart.doorbells, apart.system_compare_swaps), (3, 4));
+}

@@ -61,3 +61,10 @@ KERNEL tick(u64 *count, u64 until) {
 
 // Neighbouring lanes store to different lines, of which there are four.
 KERNEL interleave(u64 *out) { out[LOCAL_ID % 4 * 8 + LOCAL_ID / 4] = 1; }
+
+// Each lane tries to claim a word, and rings.
+KERNEL claim_and_ring(u64 *word, u64 *doorbell) {
+  u64 unclaimed = 0;
+  __atomic_compare_exchange_n(word, &unclaimed, 1, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  __atomic_store_n(doorbell, 0, __ATOMIC_RELEASE);
+}
