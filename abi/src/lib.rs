@@ -13,6 +13,7 @@ macro_rules! assert_layout {
     };
 }
 
+mod description;
 mod descriptor;
 mod grid;
 mod handle;
@@ -29,6 +30,9 @@ pub mod typed;
 #[doc(hidden)]
 pub mod wire;
 
+#[doc(hidden)]
+pub use description::DispatchRules;
+pub use description::{DispatchError, KernelDescription};
 pub use descriptor::{KernelDescriptor, KernelProperties};
 pub use grid::Grid;
 pub use handle::{Address, KernelObject, PacketId, QueueHandle, SignalHandle};

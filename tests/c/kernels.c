@@ -36,6 +36,20 @@ KERNEL global_offset(u64 *out) {
   for (int axis = 0; axis < 3; axis++) out[axis] = HIDDEN(u64, 40 + 8 * axis);
 }
 
+KERNEL seven_hidden(u64 *out) {
+  for (int word = 0; word < 7; word++) out[word] = HIDDEN(u64, 8 * word);
+}
+
+// Marks the end of its static LDS and both ends of its dynamic LDS, and reads the marks back.
+#define LDS __attribute__((address_space(3)))
+static volatile LDS __attribute__((loader_uninitialized)) u32 fixed[250];
+extern volatile LDS u32 dynamic[];
+KERNEL both_lds(u32 *out) {
+  u32 bytes = HIDDEN(u32, 120), last = bytes / 4 - 1;
+  fixed[249] = 1, dynamic[0] = 2, dynamic[last] = 3;
+  out[0] = bytes, out[1] = fixed[249], out[2] = dynamic[0] + dynamic[last];
+}
+
 // Copies the first 32 bytes of its argument segment, whatever its metadata says that they are.
 KERNEL copy_segment(u32 *out, u64 a, u64 b, u64 c) {
   for (int word = 0; word < 8; word++)

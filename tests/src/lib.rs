@@ -8,6 +8,7 @@
 )]
 
 pub mod arguments;
+pub mod atomics;
 pub mod basic;
 pub mod calls;
 pub mod codegen;
@@ -17,7 +18,9 @@ pub mod exchanges;
 pub mod faults;
 pub mod ids;
 pub mod interop;
+pub mod lds;
 pub mod panics;
 pub mod print;
 pub mod raw;
+pub mod raw_dispatch;
 pub mod trees;

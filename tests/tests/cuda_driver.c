@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OTHER = 1, STAMP, WAITER, WILD };
+enum { OTHER = 1, STAMP, WAITER, WILD, SIZER };
 enum { INVALID_PTX = 218, NOT_FOUND = 500, NOT_READY = 600, ILLEGAL_ADDRESS = 700 };
 enum { QUEUE_DEPTH = 500, MAX_EVENTS = 4096 };
 
@@ -38,6 +38,7 @@ int cuDeviceGetAttribute(int *value, int which) {
     switch (which) {
     case 2: case 3: case 39: *value = 1024; break;
     case 4: *value = 64; break;
+    case 8: *value = 49152; break;
     case 5: *value = INT32_MAX; break;
     case 6: case 7: *value = 65535; break;
     case 75: *value = is("old") ? 6 : 9; break;
@@ -69,7 +70,8 @@ int cuModuleUnload(void) { return waits(__func__); }
 int cuModuleGetFunction(uint64_t *function, void *module, const char *name) {
     *function = !strcmp(name, "stamp") ? STAMP
               : !strcmp(name, "never_ends") ? WAITER
-              : !strcmp(name, "store_one") ? WILD : OTHER;
+              : !strcmp(name, "store_one") ? WILD
+              : !strcmp(name, "lds_size") ? SIZER : OTHER;
     return waits(__func__);
 }
 int cuModuleGetGlobal_v2(void) { return NOT_FOUND; }
@@ -101,6 +103,7 @@ int cuLaunchKernel(uint64_t function, unsigned x, unsigned y, unsigned z, unsign
     queued = running() ? queued + 1 : 0;
     if (queued > QUEUE_DEPTH) waits(__func__);
     if (function == STAMP) *(uint64_t *)first = 1;
+    if (function == SIZER) *(uint64_t *)first = shared;
     if (function == WAITER) flag = first;
     if (function == WILD) fault = ILLEGAL_ADDRESS;
     return 0;

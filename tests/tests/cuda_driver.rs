@@ -10,6 +10,7 @@ use aqlrt::raw::Address;
 use aqlrt::{Backend, ErrorKind, Gpu, Grid, Launch, Result, Runtime, Unchecked};
 use aqlrt_tests::basic::{add, never_ends, nothing};
 use aqlrt_tests::cuda::store_one;
+use aqlrt_tests::lds::lds_size;
 
 use crate::support::{assert_fails, run, within_deadline};
 
@@ -122,6 +123,28 @@ fn too_many_workgroups_along_y_or_z_are_refused() {
             ErrorKind::InvalidInput,
             &["65535 workgroups along z"],
         );
+    });
+}
+
+#[test]
+fn dynamic_lds_reaches_the_driver_unless_static_and_dynamic_pass_its_limit() {
+    with_stub("whole", || {
+        let gpu = gpu();
+        let (queue, mut seen) = (gpu.queue().unwrap(), gpu.buffer(&[0]).unwrap());
+        let mut launch =
+            |bytes| run(queue.launch::<lds_size>(Grid::linear(1, 1).with_lds(bytes), (&mut seen,)));
+        launch(48128).unwrap();
+        let parts = ["48129 bytes", "1024 of static", "49152"];
+        assert_fails(launch(48129), ErrorKind::InvalidInput, &parts);
+        assert_eq!(seen.read().unwrap(), [48128]);
+    });
+}
+
+#[test]
+fn shared_atomics_are_refused() {
+    with_stub("whole", || {
+        let refused = start().unwrap().shared_atomics::<AtomicU32>(&[0]);
+        assert_fails(refused, ErrorKind::Unsupported, &["cuda", "host function"]);
     });
 }
 

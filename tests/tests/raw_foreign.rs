@@ -155,6 +155,8 @@ fn hidden_arguments_are_written_where_they_are_declared_and_nowhere_else() {
     // SAFETY: the kernel writes eight words.
     unsafe { dispatch(&rt, &hardware_queue(&rt, 0), builder.arg(out.address())) };
     assert_eq!(out.read().unwrap()[2..], [0, 5, 0, 0, 0, 3 << 16]);
+    let parts = ["`copy_segment`", "on the host"];
+    assert_fails(kernel.describe(), ErrorKind::Unsupported, &parts);
 }
 
 #[test]

@@ -4,53 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::mpsc;
 
 use aqlrt::raw::{
-    AgentDispatch, BarrierAnd, BarrierOr, Dispatch, HardwareQueue, ModuleKernel, Packet, PacketId,
-    QueueHandle, RawPacket, SoftQueue,
+    BarrierAnd, BarrierOr, HardwareQueue, ModuleKernel, Packet, PacketId, QueueHandle, RawPacket,
+    SoftQueue,
 };
-use aqlrt::{Buffer, ErrorKind, Grid, Runtime, Unchecked};
+use aqlrt::{ErrorKind, Grid, Unchecked};
 use aqlrt_abi::{AmdSignal, SignalKind};
 use aqlrt_tests::raw::{
-    Call, ORDERINGS, OwnLaunch, UNSENT, append, compose, introspect, on_queue, queue_op, send,
-    try_send,
+    Call, ORDERINGS, OwnLaunch, UNSENT, compose, introspect, on_queue, queue_op, send, try_send,
 };
 use bytemuck::Zeroable;
 
 use crate::raw_support::{
-    ByHand, GLANCE, IdleQueue, ONE, completing, hardware_queue, lanes, on_both, parcel, signal,
-    start, with_barrier_bit,
+    ByHand, GLANCE, IdleQueue, Log, completing, hardware_queue, lanes, numbered, on_both, parcel,
+    signal, start, with_barrier_bit,
 };
 use crate::support::{PATIENCE, assert_fails, run, runtime, within_deadline};
-
-fn numbered(number: usize) -> AgentDispatch {
-    AgentDispatch::new(number as u16, [number as u64; 4])
-}
-
-/// A log, and for each number a dispatch that appends it.
-struct Log {
-    appends: Vec<Dispatch>,
-    words: Buffer<u32>,
-}
-
-impl Log {
-    fn new(rt: &Runtime, gpu: usize, numbers: u32) -> Self {
-        // With room for a packet that runs twice.
-        let words = (rt.shared_buffer(&vec![0; 2 * numbers as usize + 1])).unwrap();
-        let kernel = ModuleKernel::of::<append>(&rt.gpu(gpu).unwrap()).unwrap();
-        let prepare = |number: u32| kernel.prepare(ONE).arg(number).slice(&words).finish();
-        let appends = (0..numbers).map(|it| prepare(it).unwrap()).collect();
-        Self { appends, words }
-    }
-
-    /// It waits for the packets before it.
-    fn packet(&self, number: usize) -> RawPacket {
-        with_barrier_bit(self.appends[number].packet())
-    }
-
-    fn read(&self) -> Vec<u32> {
-        let words = self.words.read().unwrap();
-        words[1..][..words[0] as usize].to_vec()
-    }
-}
 
 #[test]
 fn a_kernel_reads_its_own_packet_id_queue_and_implicit_arguments() {

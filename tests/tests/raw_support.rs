@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use aqlrt::raw::{
-    AmdSignal, DispatchBuilder, HardwareQueue, Packet, PacketId, QueueHandle, RawPacket, Signal,
-    SignalHandle,
+    AgentDispatch, AmdSignal, Dispatch, DispatchBuilder, HardwareQueue, ModuleKernel, Packet,
+    PacketId, QueueHandle, RawPacket, Signal, SignalHandle,
 };
 use aqlrt::{Args, Buffer, Grid, Kernel, Launch, Runtime, Unchecked, WaveSize};
 use aqlrt_abi::{AmdQueue, HsaQueue};
-use aqlrt_tests::raw::{Call, Parcel, UNSENT, on_signal, signal_op};
+use aqlrt_tests::raw::{Call, Parcel, UNSENT, append, on_signal, signal_op};
 use bytemuck::{Pod, Zeroable};
 
 use crate::support::PATIENCE;
@@ -59,8 +59,39 @@ pub fn parcel(queue: QueueHandle, packet: impl Packet) -> Parcel {
     Parcel { queue, packet, id }
 }
 
+pub fn numbered(number: usize) -> AgentDispatch {
+    AgentDispatch::new(number as u16, [number as u64; 4])
+}
+
+/// A log, and for each number a dispatch that appends it.
+pub struct Log {
+    appends: Vec<Dispatch>,
+    words: Buffer<u32>,
+}
+
+impl Log {
+    pub fn new(rt: &Runtime, gpu: usize, numbers: u32) -> Self {
+        // With room for a packet that runs twice.
+        let words = (rt.shared_buffer(&vec![0; 2 * numbers as usize + 1])).unwrap();
+        let kernel = ModuleKernel::of::<append>(&rt.gpu(gpu).unwrap()).unwrap();
+        let prepare = |number: u32| kernel.prepare(ONE).arg(number).slice(&words).finish();
+        let appends = (0..numbers).map(|it| prepare(it).unwrap()).collect();
+        Self { appends, words }
+    }
+
+    /// It waits for the packets before it.
+    pub fn packet(&self, number: usize) -> RawPacket {
+        with_barrier_bit(self.appends[number].packet())
+    }
+
+    pub fn read(&self) -> Vec<u32> {
+        let words = self.words.read().unwrap();
+        words[1..][..words[0] as usize].to_vec()
+    }
+}
+
 /// A launch with one work-item for each element of a buffer.
-pub struct Started<T>(pub Launch, Buffer<T>);
+pub struct Started<T>(pub Launch, pub Buffer<T>);
 
 impl<T: Pod> Started<T> {
     /// The elements as the kernel left them.

@@ -14,7 +14,7 @@
 //! Every `bell` closure must release, and is given the id of the last packet written.
 
 use super::{Team, Word};
-use crate::{Header, PacketId, PacketType, RawPacket};
+use crate::{Header, Packet, PacketId, PacketType, RawPacket};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 /// The memory of a ring.
@@ -159,6 +159,82 @@ pub unsafe fn try_enqueue(
         NO_ROOM => Err(Full),
         // SAFETY: the leader reserved the run and saw the consumer leave it.
         first => Ok(unsafe { publish_run(ring, team, first, packet, bell) }),
+    }
+}
+
+/// Publishes `packets`, which are not empty, from `first` on, then rings once.
+///
+/// # Safety
+/// The caller owns that many slots.
+#[inline(always)]
+unsafe fn publish_batch(
+    ring: &impl Ring,
+    first: u64,
+    packets: &[impl Packet],
+    bell: impl FnOnce(PacketId),
+) {
+    let mut id = first;
+    for packet in packets {
+        // SAFETY: the caller's promise.
+        unsafe { Slot::claim(ring, id) }.publish(&packet.to_raw());
+        id = id.wrapping_add(1);
+    }
+    bell(PacketId(id.wrapping_sub(1)));
+}
+
+/// Enqueues one lane's `packets` at consecutive ids, waiting for room, and returns the first id. It
+/// rings once for each ringful, since the consumer must take one before the next fits.
+///
+/// # Safety
+/// No lane in lockstep with this one holds a reservation, and all producers keep the module's rules.
+#[inline(always)]
+pub unsafe fn enqueue_batch(
+    ring: &impl Ring,
+    mut packets: &[impl Packet],
+    pause: impl Fn(),
+    bell: impl Fn(PacketId),
+) -> PacketId {
+    // Relaxed: the index only hands out ids, and `has_room` acquires the slots.
+    let first = ring.write_index().add(packets.len() as u64, Relaxed);
+    let mut next = first;
+    while !packets.is_empty() {
+        let (run, rest) = packets.split_at(packets.len().min(ring.size() as usize));
+        let end = next.wrapping_add(run.len() as u64);
+        while !has_room(ring, end) {
+            pause();
+        }
+        // SAFETY: we reserved the run, and saw the consumer leave it.
+        unsafe { publish_batch(ring, next, run, &bell) };
+        (next, packets) = (end, rest);
+    }
+    PacketId(first)
+}
+
+/// Enqueues one lane's `packets` under one doorbell if all fit now, and else claims nothing.
+///
+/// # Safety
+/// All producers keep the module's rules.
+#[inline(always)]
+pub unsafe fn try_enqueue_batch(
+    ring: &impl Ring,
+    packets: &[impl Packet],
+    bell: impl FnOnce(PacketId),
+) -> Result<PacketId, Full> {
+    if packets.is_empty() {
+        return Ok(PacketId(ring.write_index().load(Relaxed)));
+    }
+    if packets.len() > ring.size() as usize {
+        return Err(Full);
+    }
+    match claim_if(ring.write_index(), packets.len() as u32, |end| {
+        has_room(ring, end)
+    }) {
+        NO_ROOM => Err(Full),
+        first => {
+            // SAFETY: we reserved the run, and saw the consumer leave it.
+            unsafe { publish_batch(ring, first, packets, bell) };
+            Ok(PacketId(first))
+        }
     }
 }
 

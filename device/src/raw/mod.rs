@@ -14,8 +14,8 @@ pub mod queue;
 pub mod signal;
 
 pub use aqlrt_abi::{
-    Address, AgentDispatch, AmdSignal, BarrierAnd, BarrierOr, BarrierValue, Condition, FenceScope,
-    Header, ImplicitArgs, KernelDispatch, KernelObject, Packet, PacketId, PacketType, QueueHandle,
-    RawPacket, SignalHandle,
+    Address, AgentDispatch, AmdSignal, BarrierAnd, BarrierOr, BarrierValue, Condition,
+    DispatchError, FenceScope, Header, ImplicitArgs, KernelDescription, KernelDispatch,
+    KernelObject, Packet, PacketId, PacketType, QueueHandle, RawPacket, SignalHandle,
 };
 pub use dispatch::{dispatch_id, dispatch_packet, dispatch_queue, dynamic_lds, implicit_args};

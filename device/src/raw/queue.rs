@@ -12,7 +12,7 @@ use core::fmt;
 use core::sync::atomic::Ordering::{self, Release};
 
 use aqlrt_abi::protocol::ring::{self, Ring};
-use aqlrt_abi::protocol::{self, Word};
+use aqlrt_abi::protocol::{self, Team, Word};
 use aqlrt_abi::{Packet, PacketId, QueueHandle, SignalHandle};
 
 use super::memory::{Alone, RingMemory, SignalMemory, describe};
@@ -82,6 +82,60 @@ pub unsafe fn try_enqueue(queue: QueueHandle, packet: &impl Packet) -> Result<Pa
         });
     }
     id.ok_or(Full)
+}
+
+/// Enqueues `packets` at consecutive ids under one doorbell, waiting for room, and returns the first
+/// id. [`RawPacket`](super::RawPacket)s can be of mixed types.
+///
+/// A batch longer than the ring is rung a ringful at a time, and an empty one not at all. Lanes that
+/// call this together take turns, each with a batch of its own. The warning of [`enqueue`] holds.
+///
+/// # Safety
+/// As for [`enqueue`], for each packet.
+#[inline(always)]
+pub unsafe fn enqueue_batch(queue: QueueHandle, packets: &[impl Packet]) -> PacketId {
+    let mut id = PacketId::default();
+    // SAFETY: the caller's promise, and a lane publishes all that it reserved before the next starts.
+    in_turn(|| unsafe {
+        let target = Target::of(queue);
+        id = ring::enqueue_batch(
+            &target.ring,
+            packets,
+            || Alone.pause(),
+            |last| target.bell(last),
+        );
+    });
+    id
+}
+
+/// As [`enqueue_batch`], but never waits for room.
+///
+/// # Errors
+/// [`Full`] unless the ring has room for all of this lane's packets.
+///
+/// # Safety
+/// As for [`enqueue`], for each packet.
+#[inline(always)]
+pub unsafe fn try_enqueue_batch(
+    queue: QueueHandle,
+    packets: &[impl Packet],
+) -> Result<PacketId, Full> {
+    let mut id = None;
+    // SAFETY: the caller's promise.
+    in_turn(|| unsafe {
+        let target = Target::of(queue);
+        id = ring::try_enqueue_batch(&target.ring, packets, |last| target.bell(last)).ok();
+    });
+    id.ok_or(Full)
+}
+
+/// Runs `work` for one active lane after another, from the lowest.
+#[inline(always)]
+fn in_turn(mut work: impl FnMut()) {
+    if arch::is_known_single() {
+        return work();
+    }
+    Lanes::active().for_each_chunk(1, |_| work());
 }
 
 /// The queue that some lanes write to.

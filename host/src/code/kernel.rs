@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use aqlrt_abi::wire::{GridError, KernelTarget, Sizes};
-use aqlrt_abi::{Grid, KernelDispatch};
+use aqlrt_abi::{DispatchRules, Grid, ImplicitArgs, KernelDescription, KernelDispatch};
 
-use crate::error::error;
+use crate::error::{bail, error};
 use crate::{Error, Result};
 
 /// One kernel of a loaded code object. All its arguments lie within its segment.
@@ -43,7 +43,7 @@ impl Workgroups {
     }
 }
 
-/// A field of [`ImplicitArgs`](aqlrt_abi::ImplicitArgs), wherever the kernel wants it.
+/// A field of [`ImplicitArgs`], wherever the kernel wants it.
 #[derive(Clone, Debug)]
 pub(crate) struct Hidden {
     pub(crate) source: Range<usize>,
@@ -54,6 +54,46 @@ impl KernelInfo {
     /// The bytes that its explicit arguments take.
     pub(crate) fn explicit_bytes(&self) -> usize {
         self.explicit.iter().map(|it| it.end).max().unwrap_or(0)
+    }
+
+    /// Whether its hidden arguments are a whole [`ImplicitArgs`], right after the explicit ones.
+    pub(super) fn has_implicit_args(&self) -> bool {
+        let start = self.target.implicit_offset as usize;
+        !self.hidden.is_empty()
+            && start + size_of::<ImplicitArgs>() <= self.segment_bytes
+            && (self.hidden.iter()).all(|it| it.offset == start + it.source.start)
+    }
+
+    /// All that a kernel needs to dispatch it.
+    pub(crate) fn describe(&self) -> Result<KernelDescription> {
+        let (name, align) = (&self.name, KernelDescription::KERNARG_ALIGN);
+        if !self.hidden.is_empty() && !self.has_implicit_args() {
+            bail!(
+                Unsupported,
+                "a kernel cannot dispatch `{name}`, whose hidden arguments are not where LLVM puts \
+                 them; prepare its dispatches on the host"
+            );
+        }
+        if self.segment_align > align {
+            bail!(
+                Unsupported,
+                "a kernel cannot dispatch `{name}`, whose arguments are aligned to more than \
+                 {align} bytes; prepare its dispatches on the host"
+            );
+        }
+        // A kernel with too much static LDS can run over no grid.
+        if self.target.group_bytes > self.target.max_lds {
+            return Err(self.bad_grid(Grid::linear(1, 1), GridError::TooMuchLds));
+        }
+        let rules = DispatchRules {
+            explicit_bytes: self.explicit_bytes() as u32,
+            segment_bytes: self.segment_bytes as u32,
+            kernarg_bytes: self.segment_bytes.max(1).next_multiple_of(align) as u32,
+            has_implicit_args: self.has_implicit_args().into(),
+            required_workgroup: self.workgroups.required.unwrap_or_default(),
+            whole_workgroups: self.workgroups.whole.into(),
+        };
+        Ok(KernelDescription::new(self.target, rules))
     }
 
     /// Writes all its arguments, and nothing past them, for the launch that `dispatch` describes.

@@ -141,6 +141,14 @@ fn read_kernel(kernel: &Value, object: KernelObject, max_lds: u32) -> Result<Ker
     if info.segment_bytes > implicit_offset {
         info.target.implicit_offset = implicit_offset as u32;
     }
+    // LLVM declares this only for a kernel that touches dynamic LDS, not one that asks its size.
+    if let Some(source) = source_of("dynamic_lds_size")
+        && info.has_implicit_args()
+        && !info.hidden.iter().any(|it| it.source == source)
+    {
+        let offset = implicit_offset + source.start;
+        info.hidden.push(Hidden { source, offset });
+    }
     Ok(info)
 }
 

@@ -3,16 +3,13 @@
 use std::alloc::Layout;
 use std::fmt;
 
-use aqlrt_abi::{Grid, KernelDispatch};
+use aqlrt_abi::{Grid, KernelDescription, KernelDispatch};
 use bytemuck::NoUninit;
 
 use super::ModuleKernel;
 use crate::backend::Block;
 use crate::error::{bail, error};
 use crate::{Buffer, Result};
-
-/// Keeps a kernel from taking what lies before its arguments for a typed launch's header.
-const KERNARG_ALIGN: usize = 128;
 
 /// Collects the explicit arguments of a [`Dispatch`].
 #[derive(Clone, Debug)]
@@ -60,13 +57,7 @@ impl DispatchBuilder {
     pub fn finish(self) -> Result<Dispatch> {
         let (loaded, module) = (&self.kernel.loaded, &self.kernel.module);
         let (info, name) = (&loaded.info, &loaded.info.name);
-        if loaded.needs.calls_host() && module.session.end_if_faulted() {
-            bail!(
-                Fault,
-                "a fault has cut the module of `{name}` off from the host; load it again"
-            );
-        }
-        module.session.check_served(loaded)?;
+        self.kernel.check_host_calls()?;
         let Some(sizes) = info.sizes(self.grid)? else {
             bail!(
                 InvalidInput,
@@ -76,7 +67,7 @@ impl DispatchBuilder {
         let explicit = self.explicit()?;
 
         let platform = &*module.gpu.core.platform;
-        let align = info.segment_align.max(KERNARG_ALIGN);
+        let align = info.segment_align.max(KernelDescription::KERNARG_ALIGN);
         // Compilers may load arguments 16 bytes at a time.
         let layout = Layout::from_size_align(info.segment_bytes.next_multiple_of(16), align);
         let layout = layout.map_err(|cause| error!(Load, "the arguments of `{name}`: {cause}"))?;

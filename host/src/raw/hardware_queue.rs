@@ -82,7 +82,7 @@ impl HardwareQueue {
     /// none meanwhile.
     pub unsafe fn enqueue(&self, packet: &impl Packet) -> Result<PacketId> {
         // SAFETY: the caller's promise.
-        unsafe { self.push(&packet.to_raw()) }
+        unsafe { self.push(&[packet.to_raw()]) }
     }
 
     /// As [`enqueue`](Self::enqueue), but never waits.
@@ -94,7 +94,32 @@ impl HardwareQueue {
     /// As for [`enqueue`](Self::enqueue).
     pub unsafe fn try_enqueue(&self, packet: &impl Packet) -> Result<PacketId> {
         // SAFETY: the caller's promise.
-        unsafe { self.push_now(&packet.to_raw()) }
+        unsafe { self.push_now(&[packet.to_raw()]) }
+    }
+
+    /// Enqueues `packets` at consecutive ids under one doorbell, waiting until all fit at once, and
+    /// returns the first id. [`RawPacket`](super::RawPacket)s can be of mixed types.
+    ///
+    /// # Errors
+    /// As for [`enqueue`](Self::enqueue); also if they outnumber the slots. None is then enqueued.
+    ///
+    /// # Safety
+    /// As for [`enqueue`](Self::enqueue), for each packet.
+    pub unsafe fn enqueue_batch(&self, packets: &[impl Packet]) -> Result<PacketId> {
+        // SAFETY: the caller's promise.
+        unsafe { self.push(packets) }
+    }
+
+    /// As [`enqueue_batch`](Self::enqueue_batch), but never waits.
+    ///
+    /// # Errors
+    /// Also [`ErrorKind::Exhausted`](crate::ErrorKind::Exhausted) unless all fit now.
+    ///
+    /// # Safety
+    /// As for [`enqueue`](Self::enqueue), for each packet.
+    pub unsafe fn try_enqueue_batch(&self, packets: &[impl Packet]) -> Result<PacketId> {
+        // SAFETY: the caller's promise.
+        unsafe { self.push_now(packets) }
     }
 
     /// When the dispatch that completed `signal` started and ended. Give each a signal of its own.

@@ -33,9 +33,9 @@ mod tests;
 
 pub use agent::AgentCall;
 pub use aqlrt_abi::{
-    Address, AgentDispatch, AmdSignal, BarrierAnd, BarrierOr, BarrierValue, Condition, FenceScope,
-    Header, KernelDispatch, KernelObject, Packet, PacketId, PacketType, QueueHandle, RawPacket,
-    SignalHandle,
+    Address, AgentDispatch, AmdSignal, BarrierAnd, BarrierOr, BarrierValue, Condition,
+    DispatchError, FenceScope, Header, KernelDescription, KernelDispatch, KernelObject, Packet,
+    PacketId, PacketType, QueueHandle, RawPacket, SignalHandle,
 };
 pub use copy::copy;
 pub use dispatch::{Dispatch, DispatchBuilder};

@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use aqlrt_abi::typed::Kernel;
-use aqlrt_abi::{Address, Grid, KernelObject};
+use aqlrt_abi::{Address, Grid, KernelDescription, KernelObject};
 
 use super::DispatchBuilder;
+use crate::error::bail;
 use crate::session::{LoadedKernel, LoadedModule, Session};
 use crate::{Gpu, Result};
 
@@ -94,6 +95,28 @@ impl ModuleKernel {
     /// Starts to describe a dispatch of it over `grid`.
     pub fn prepare(&self, grid: Grid) -> DispatchBuilder {
         DispatchBuilder::new(self, grid)
+    }
+
+    /// What another kernel needs to build dispatches of it. Keep `self` until they have completed.
+    ///
+    /// # Errors
+    /// It calls a host function that nobody serves, or its arguments are laid out unusually.
+    pub fn describe(&self) -> Result<KernelDescription> {
+        self.check_host_calls()?;
+        self.loaded.info.describe()
+    }
+
+    /// Refuses a kernel whose host calls would not be answered.
+    pub(super) fn check_host_calls(&self) -> Result<()> {
+        let (loaded, session) = (&self.loaded, &self.module.session);
+        if loaded.needs.calls_host() && session.end_if_faulted() {
+            bail!(
+                Fault,
+                "a fault has cut the module of `{}` off from the host; load it again",
+                loaded.info.name
+            );
+        }
+        session.check_served(loaded)
     }
 }
 

@@ -4,10 +4,10 @@ use std::thread;
 use std::time::Duration;
 
 use aqlrt_abi::protocol::ring::{self, Ring};
-use aqlrt_abi::{PacketId, PacketType, RawPacket};
+use aqlrt_abi::{Packet, PacketId, PacketType};
 
 use crate::Result;
-use crate::backend::aql::{HostRing, OneThread};
+use crate::backend::aql::HostRing;
 use crate::error::{bail, error};
 
 /// How a queue's methods enqueue.
@@ -19,13 +19,23 @@ pub(super) trait Producer {
     /// Fails if the consumer has stopped for good.
     fn check_alive(&self) -> Result<()>;
 
-    /// `None` if the ring is full.
+    /// The id of the first of `packets`, or `None` if the ring has no room for them all.
     ///
     /// # Safety
     /// As for [`HardwareQueue::enqueue`](super::HardwareQueue::enqueue).
-    unsafe fn offer(&self, packet: &RawPacket) -> Result<Option<PacketId>> {
+    unsafe fn offer(&self, packets: &[impl Packet]) -> Result<Option<PacketId>> {
         self.check_alive()?;
-        if packet.header().packet_type() == Some(PacketType::Invalid) {
+        let (count, size) = (packets.len(), self.ring().size());
+        if count > size as usize {
+            bail!(
+                InvalidInput,
+                "a batch of {count} packets can never fit a queue of {size} slots; split it, or \
+                 make a larger queue"
+            );
+        }
+        if (packets.iter())
+            .any(|it| it.to_raw().header().packet_type() == Some(PacketType::Invalid))
+        {
             bail!(
                 InvalidInput,
                 "a packet of the invalid type would stall its queue for ever; give it a header"
@@ -33,32 +43,32 @@ pub(super) trait Producer {
         }
         let bell = |last| self.ring_doorbell(last);
         // SAFETY: the caller answers for the other producers.
-        Ok(unsafe { ring::try_enqueue(self.ring(), OneThread, packet, bell) }.ok())
+        Ok(unsafe { ring::try_enqueue_batch(self.ring(), packets, bell) }.ok())
     }
 
     /// # Safety
     /// As for [`offer`](Self::offer).
-    unsafe fn push_now(&self, packet: &RawPacket) -> Result<PacketId> {
-        let size = self.ring().size();
+    unsafe fn push_now(&self, packets: &[impl Packet]) -> Result<PacketId> {
+        let (count, size) = (packets.len(), self.ring().size());
         let full = || {
             error!(
                 Exhausted,
-                "all {size} slots of the queue are taken; try again"
+                "the queue's {size} slots have no room for {count} more; try again"
             )
         };
         // SAFETY: the caller's promise.
-        unsafe { self.offer(packet) }?.ok_or_else(full)
+        unsafe { self.offer(packets) }?.ok_or_else(full)
     }
 
     /// Waits for room without reserving, so that giving up leaves no hole in the ring.
     ///
     /// # Safety
     /// As for [`offer`](Self::offer).
-    unsafe fn push(&self, packet: &RawPacket) -> Result<PacketId> {
+    unsafe fn push(&self, packets: &[impl Packet]) -> Result<PacketId> {
         let mut pause = Duration::from_micros(1);
         loop {
             // SAFETY: the caller's promise.
-            if let Some(id) = unsafe { self.offer(packet)? } {
+            if let Some(id) = unsafe { self.offer(packets)? } {
                 return Ok(id);
             }
             thread::sleep(pause);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{hint, thread};
 
 use aqlrt_abi::protocol::signal::Update;
-use aqlrt_abi::{Condition, SignalHandle};
+use aqlrt_abi::{AmdSignal, Condition, SignalHandle};
 
 use crate::args::Lowering;
 use crate::backend::aql::{self, Wakes};
@@ -14,7 +14,7 @@ use crate::error::bail;
 use crate::faults::FaultMark;
 use crate::runtime::Core;
 use crate::util::{Deadline, lock};
-use crate::{Result, Runtime};
+use crate::{Buffer, Grain, Result, Runtime};
 
 /// A 64-bit value that the host, kernels and packet processors all change and wait on.
 ///
@@ -230,6 +230,36 @@ impl Signal {
         lowering.check_runtime(&self.core, "a signal")?;
         lowering.root.kept.push(self.signal.clone());
         lowering.scalar(self.handle())
+    }
+}
+
+impl Buffer<AmdSignal> {
+    /// What packets and kernels know the signal at `index` by. This is how a signal comes to lie in a
+    /// GPU's own memory, where that GPU uses it without crossing the bus.
+    ///
+    /// The host cannot wait for such a signal, but a barrier packet can, and then complete a
+    /// [`Signal`]. The buffer does not know of the handle's users: they must end before it is read,
+    /// written or dropped.
+    ///
+    /// # Errors
+    /// There is no such element, or the buffer is coarse-grained.
+    pub fn signal(&self, index: usize) -> Result<SignalHandle> {
+        if index >= self.len() {
+            bail!(
+                InvalidInput,
+                "there is no signal {index} in a buffer of {}",
+                self.len()
+            );
+        }
+        if self.memory.place.grain == Grain::Coarse {
+            bail!(
+                InvalidInput,
+                "a write to a signal in coarse-grained memory can stay in a cache; make the \
+                 buffer with `Placement::grain(Grain::Fine)`"
+            );
+        }
+        let offset = index * size_of::<AmdSignal>();
+        Ok(SignalHandle(self.address().offset(offset as u64).0))
     }
 }
 

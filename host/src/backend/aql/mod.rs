@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use aqlrt_abi::protocol::signal::Update;
 use aqlrt_abi::{Address, Condition, HsaQueue, PacketId, QueueHandle, SignalHandle};
 
-pub(crate) use ring::{HostRing, OneThread, RingMemory};
+pub(crate) use ring::{HostRing, RingMemory};
 pub(crate) use stream::AqlStream;
 
 use super::{Block, GpuId, Home, Place, Platform, Timing};

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use aqlrt_abi::protocol::Word;
 use aqlrt_abi::protocol::ring::Ring;
-use aqlrt_abi::protocol::{Team, Word};
 use aqlrt_abi::{AmdQueue, PacketId, QueueHandle, RawPacket, SignalHandle};
 use bytemuck::Zeroable;
 
@@ -138,29 +138,5 @@ impl RingMemory {
             size: self.size,
             queue: self.queue.pointer(0),
         }
-    }
-}
-
-/// A host thread, as a producer.
-#[derive(Clone, Copy)]
-pub(crate) struct OneThread;
-
-impl Team for OneThread {
-    fn count(self) -> u32 {
-        1
-    }
-
-    fn rank(self) -> u32 {
-        0
-    }
-
-    fn share(self, value: u64) -> u64 {
-        value
-    }
-
-    fn sync(self) {}
-
-    fn pause(self) {
-        std::thread::yield_now();
     }
 }
