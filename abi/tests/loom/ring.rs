@@ -1,5 +1,6 @@
 //! HSA's plain protocol, on a ring of two slots.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -89,6 +90,32 @@ fn a_producer_that_tries_shares_a_ring_with_one_that_waits() {
         let taken = ring.drain(3);
         let [waited, tried] = [waits, tries].map(|thread| thread.join().unwrap().0 as usize);
         assert_eq!([taken[0], taken[waited], taken[tried]], [1, 2, 3]);
+    });
+}
+
+#[test]
+fn a_batch_longer_than_the_ring_stays_whole_and_rings_for_each_ringful() {
+    explore(2, || {
+        let ring = Rc::new(ModelRing::new(2));
+        let long = spawn(&ring, |ring| {
+            let (packets, rung) = ([10, 11, 12].map(numbered), RefCell::new(Vec::new()));
+            let bell = |last: PacketId| rung.borrow_mut().push(last.0);
+            // SAFETY: all producers run the protocol.
+            let first = unsafe { ring::enqueue_batch(ring, &packets, || Solo.pause(), bell) }.0;
+            assert_eq!(rung.take(), [first + 1, first + 2]);
+            first as usize
+        });
+        let short = spawn(&ring, |ring| {
+            let (packets, rung) = ([20, 21].map(numbered), RefCell::new(Vec::new()));
+            let bell = |last: PacketId| rung.borrow_mut().push(last.0);
+            // SAFETY: all producers run the protocol.
+            let first = spin(|| unsafe { ring::try_enqueue_batch(ring, &packets, bell) }.ok()).0;
+            assert_eq!(rung.take(), [first + 1]);
+            first as usize
+        });
+        let taken = ring.drain(5);
+        assert_eq!(taken[long.join().unwrap()..][..3], [10, 11, 12]);
+        assert_eq!(taken[short.join().unwrap()..][..2], [20, 21]);
     });
 }
 

@@ -100,6 +100,35 @@ fn every_target_gets_its_own_code_with_one_barrier() {
     );
 }
 
+/// The host shares atomics with kernels, and the emulator can check only gfx1100.
+#[test]
+fn rusts_atomics_have_system_scope_and_use_only_what_pcie_carries() {
+    let fixture = Fixture::new("atomics", include_str!("fixtures/atomics.rs"));
+    let bundle = fixture.options(EVERY_TARGET).bundle("--release");
+    for (ending, ..) in AMD {
+        let code = bundle.show(
+            &amd_entry(ending),
+            "llvm-objdump --disassemble-symbols=updates",
+        );
+        let atomics = Vec::from_iter(code.lines().filter(|line| line.contains("_atomic_")));
+        assert!(atomics.len() >= 4 * 9, "{ending}:\n{code}");
+        // Earlier processors take an atomic's scope from the memory's kind alone.
+        let scope = match ending {
+            "gfx1201" => "SCOPE_SYS",
+            "gfx942" | "gfx942:xnack-" => " sc1",
+            _ => "",
+        };
+        for line in atomics {
+            let is_carried =
+                ["add", "swap", "cmpswap"].map(|it| line.contains(&format!("_atomic_{it}")));
+            assert!(
+                is_carried.contains(&true) && line.contains(scope),
+                "{ending}: {line}"
+            );
+        }
+    }
+}
+
 #[test]
 fn an_empty_crate_builds_for_every_target() {
     let fixture = Fixture::new("empty", "").options(EVERY_TARGET);
