@@ -1,8 +1,8 @@
 //! What the macros say about kernels and host functions, for `aqlrt` and `aqlrt-device` to read.
 //! Only [`Kernel`], [`HostFn`] and [`Unchecked`] are promised, through those crates.
 
-use crate::Grid;
 use crate::wire::{ArgSink, Fingerprint, MarkerId};
+use crate::{Address, Grid};
 
 /// A function marked `#[kernel]`, which also names this type.
 ///
@@ -33,6 +33,13 @@ pub unsafe trait Kernel: 'static {
 
     #[doc(hidden)]
     fn lower(args: &Self::Passed<'_>, sink: &mut impl ArgSink);
+
+    /// Has the launchers among `args` count their launches in `frame`, unless that is null.
+    ///
+    /// # Safety
+    /// The running kernel holds the frame for as long as they are used.
+    #[doc(hidden)]
+    unsafe fn join(args: &mut Self::Passed<'_>, frame: Address);
 
     /// The bundle that holds the code of its crate.
     #[doc(hidden)]
@@ -123,6 +130,10 @@ pub mod param {
         Updates;
         /// A launcher of this kernel.
         Launches;
+        /// A table of those.
+        LaunchesAny;
+        /// A range that the tree has to itself, and that only its own GPU's kernels touch.
+        Passes;
     }
 }
 

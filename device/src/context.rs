@@ -1,6 +1,12 @@
 //! How a running kernel finds the runtime that launched it.
 
-use aqlrt_abi::wire::{Context, LaunchHeader, TreeId};
+use core::mem::offset_of;
+
+use aqlrt_abi::Address;
+use aqlrt_abi::wire::{CellHead, Context, LaunchHeader, TreeId};
+
+use crate::arch::{self, Scope};
+use crate::raw::memory::ScopedWord;
 
 /// The host fills this when it loads the module, before any kernel runs.
 #[cfg_attr(
@@ -18,18 +24,53 @@ pub(crate) fn context() -> &'static Context {
     unsafe { &*context }
 }
 
-/// The header of this launch, unless it came through the raw layer or a foreign launcher.
-#[inline(always)]
-pub(crate) fn launch_header() -> Option<&'static LaunchHeader> {
-    let secret = context().secret;
-    if cfg!(target_arch = "nvptx64") || secret == 0 {
-        return None;
+/// The memory of one typed launch: a [`CellHead`], and then its arguments.
+#[derive(Clone, Copy)]
+pub(crate) struct Cell(pub(crate) Address);
+
+impl Cell {
+    /// The running kernel's, unless it came through the raw layer or a foreign launcher.
+    #[inline(always)]
+    pub(crate) fn running() -> Option<Self> {
+        let secret = context().secret;
+        if cfg!(target_arch = "nvptx64") || secret == 0 {
+            return None;
+        }
+        let cell = Self(LaunchHeader::before(Address(arch::kernarg_address()))?);
+        // SAFETY: it lies in the same page as the arguments, and any bytes are a header.
+        (unsafe { cell.header() }.seal == cell.0.0 ^ secret).then_some(cell)
     }
-    let at = LaunchHeader::before(aqlrt_abi::Address(crate::arch::kernarg_address()))?;
-    // SAFETY: it lies in the same page as the arguments, any bytes are a header, and a real one is
-    // not written again before this launch completes.
-    let header = unsafe { &*(at.0 as *const LaunchHeader) };
-    (header.seal == at.0 ^ secret).then_some(header)
+
+    /// Its header, less the count of holds.
+    ///
+    /// # Safety
+    /// The cell is live, and nobody is filling it.
+    #[inline(always)]
+    pub(crate) unsafe fn header(self) -> LaunchHeader {
+        let at = arch::global::<LaunchHeader>(self.0.0);
+        // SAFETY: the caller's promise; only that count changes afterwards.
+        unsafe {
+            LaunchHeader {
+                seal: (*at).seal,
+                tree: (*at).tree,
+                signal: (*at).signal,
+                join: (*at).join,
+                duties: (*at).duties,
+                holds: 0,
+            }
+        }
+    }
+
+    /// How many frames its kernel's waves hold.
+    ///
+    /// # Safety
+    /// The cell is live for as long as the result is used.
+    #[inline(always)]
+    pub(crate) unsafe fn holds(self) -> ScopedWord<u32> {
+        let offset = offset_of!(CellHead, header) + offset_of!(LaunchHeader, holds);
+        // SAFETY: the caller's promise.
+        unsafe { ScopedWord::new(self.0.offset(offset as u64), Scope::System) }
+    }
 }
 
 /// The tree that this launch belongs to, or [`TreeId::NONE`].
@@ -38,5 +79,6 @@ pub(crate) fn tree() -> TreeId {
     #[cfg(target_arch = "nvptx64")]
     return crate::ptx::tree();
     #[cfg(not(target_arch = "nvptx64"))]
-    launch_header().map_or(TreeId::NONE, |header| header.tree)
+    // SAFETY: it is the running kernel's cell.
+    Cell::running().map_or(TreeId::NONE, |cell| unsafe { cell.header() }.tree)
 }

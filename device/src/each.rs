@@ -4,6 +4,7 @@ use core::marker::PhantomData;
 
 use crate::arch::Axis;
 use crate::ids;
+use crate::launch::handed::Range;
 
 /// A mutable slice of which each work-item may take one element.
 ///
@@ -22,6 +23,11 @@ impl<'t, T> Each<'t, T> {
     pub(crate) unsafe fn new(start: *mut T, len: usize) -> Self {
         let borrow = PhantomData;
         Self { start, len, borrow }
+    }
+
+    #[inline(always)]
+    pub(crate) fn whole(&self) -> Range<T> {
+        Range::open(self.start, self.len)
     }
 
     /// The length of the whole slice.

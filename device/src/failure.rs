@@ -11,6 +11,7 @@ use crate::arch::{self, Lanes, Scope};
 use crate::context::{context, tree};
 use crate::ids;
 use crate::raw::memory::ScopedWord;
+use crate::tree::State;
 
 /// The failure record of this tree on this GPU, held by the lane that claimed it.
 pub(crate) struct Report {
@@ -66,6 +67,7 @@ pub(crate) fn fail(cause: FailureCause, describe: impl FnOnce(&mut Report)) -> !
     }
     // `lead` gathers the lanes again, so that none ends the wave before the leader has written.
     Lanes::active().lead(|| {
+        State::of(tree).stop();
         if let Some(mut report) = claim(tree) {
             let site = report.site();
             site.cause = cause;

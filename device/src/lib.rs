@@ -18,7 +18,7 @@
 //! A panic ends its wave and comes back from the host's `wait` as an error.
 
 #![no_std]
-#![cfg_attr(target_arch = "amdgpu", feature(stdarch_amdgpu))]
+#![cfg_attr(target_arch = "amdgpu", feature(stdarch_amdgpu, abi_gpu_kernel))]
 #![cfg_attr(
     target_arch = "nvptx64",
     feature(stdarch_nvptx, asm_experimental_arch, link_llvm_intrinsics)
@@ -46,11 +46,13 @@ mod mem;
 #[cfg(any(target_arch = "amdgpu", target_arch = "nvptx64"))]
 mod panic;
 mod param;
+mod per_group;
 mod print;
 #[cfg(target_arch = "nvptx64")]
 mod ptx;
 pub mod raw;
 mod sleep;
+mod tree;
 pub mod wave;
 mod workgroup;
 
@@ -60,13 +62,18 @@ pub use aqlrt_macros::{eprint, eprintln, host_fn, kernel, print, println};
 pub use arch::Pause;
 pub use call::{Lent, Out, Pending};
 pub use each::Each;
-pub use launch::Launcher;
+pub use launch::{Held, Join, Launcher, Launchers, Remote, Sequence, in_order};
+pub use per_group::PerGroup;
 pub use sleep::sleep;
+pub use tree::is_cancelled;
 pub use workgroup::barrier;
 
 /// What most kernels need.
 pub mod prelude {
     pub use crate::dbg;
-    pub use crate::{Each, Grid, Launcher, Lent, Out, Pending, host_fn, kernel};
+    pub use crate::{
+        Each, Grid, Launcher, Launchers, Lent, Out, Pending, PerGroup, Remote, host_fn, in_order,
+        kernel,
+    };
     pub use aqlrt_macros::{eprint, eprintln, print, println};
 }

@@ -4,16 +4,52 @@ use core::slice;
 use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 use aqlrt_abi::typed::{Kernel, param as tag};
-use aqlrt_abi::wire::{ArgSink, Fingerprint, LaunchTarget, Scalar};
+use aqlrt_abi::wire::{ArgSink, Extent, Fingerprint, LaunchTarget, Scalar};
 use aqlrt_abi::{Address, KernelObject, QueueHandle, SignalHandle};
 use bytemuck::Pod;
 
-use crate::{Each, Launcher};
+use crate::launch::handed::Range;
+use crate::{Each, Launcher, Launchers, PerGroup, Remote};
 
 /// The family of all parameters but slices of atomics.
 pub enum Plain {}
 /// The family of slices of atomics.
 pub enum Atomics {}
+
+/// What a kernel passes for a parameter.
+///
+/// # Safety
+/// `lower` gives the scalars that the parameter is raised from, and tells of every launcher.
+pub unsafe trait Passed {
+    /// Turns it into its scalars.
+    fn lower(&self, sink: &mut impl ArgSink);
+
+    /// Has the launchers in it count their launches in `frame`, unless that is null.
+    ///
+    /// # Safety
+    /// The running kernel holds the frame for as long as this is used.
+    #[inline(always)]
+    unsafe fn join(&mut self, _frame: Address) {}
+}
+
+macro_rules! passed {
+    ($([$($generics:tt)*] $passed:ty, |$it:ident, $sink:ident| $lower:expr;)*) => {$(
+        // SAFETY: these are the scalars that `raise` takes, and none is a launcher.
+        unsafe impl<$($generics)*> Passed for $passed {
+            #[inline(always)]
+            fn lower(&self, $sink: &mut impl ArgSink) {
+                let $it = self;
+                $lower;
+            }
+        }
+    )*};
+}
+
+passed! {
+    [T] &[T], |it, sink| sink.slice(Address(it.as_ptr() as u64), it.len());
+    [T] &mut [T], |it, sink| sink.slice(Address(it.as_ptr() as u64), it.len());
+    [T] Remote<'_, T>, |it, sink| it.0.as_remote(sink);
+}
 
 /// A parameter of a kernel whose tree lives for `'t`.
 ///
@@ -28,7 +64,7 @@ pub unsafe trait Param<'t, Family> {
     /// What the host must pass.
     type Tag;
     /// What a kernel must pass.
-    type Passed;
+    type Passed: Passed;
     /// The first scalar.
     type First: Scalar;
     /// The second scalar, or `()`.
@@ -37,7 +73,20 @@ pub unsafe trait Param<'t, Family> {
     const LAYOUT: Fingerprint;
 
     /// Turns an argument into its scalars.
-    fn lower(passed: &Self::Passed, sink: &mut impl ArgSink);
+    #[inline(always)]
+    fn lower(passed: &Self::Passed, sink: &mut impl ArgSink) {
+        passed.lower(sink);
+    }
+
+    /// See [`Passed::join`].
+    ///
+    /// # Safety
+    /// As there.
+    #[inline(always)]
+    unsafe fn join(passed: &mut Self::Passed, frame: Address) {
+        // SAFETY: the caller's promise.
+        unsafe { passed.join(frame) }
+    }
 
     /// Turns the scalars into the parameter.
     ///
@@ -78,13 +127,17 @@ macro_rules! in_any_kernel {
 in_any_kernel! {
     [T: ?Sized] &T;
     [K] Launcher<'_, K>;
+    [K] Launchers<'_, K>;
 }
 impl<T> InGridKernel for Each<'_, T> {}
+impl<T> InGridKernel for PerGroup<'_, T> {}
 impl<T> InSingleKernel for &mut [T] {}
+impl<T> InSingleKernel for Remote<'_, T> {}
 
 macro_rules! scalars {
     ($([$($generics:tt)*] $scalar:ty => $tag:ty;)*) => {$(
         in_any_kernel!([$($generics)*] $scalar;);
+        passed!([$($generics)*] $scalar, |it, sink| sink.scalar(*it););
 
         // SAFETY: the scalar is the parameter.
         #[diagnostic::do_not_recommend]
@@ -94,11 +147,6 @@ macro_rules! scalars {
             type First = Self;
             type Second = ();
             const LAYOUT: Fingerprint = Fingerprint::of_layout::<Self>(stringify!($scalar));
-
-            #[inline(always)]
-            fn lower(passed: &Self, sink: &mut impl ArgSink) {
-                sink.scalar(*passed);
-            }
 
             #[inline(always)]
             unsafe fn raise(first: Self, (): ()) -> Self {
@@ -130,11 +178,6 @@ macro_rules! slices {
             const LAYOUT: Fingerprint = Fingerprint::of_layout::<$element>(stringify!($param));
 
             #[inline(always)]
-            fn lower(passed: &$passed, sink: &mut impl ArgSink) {
-                sink.slice(Address(passed.as_ptr() as u64), passed.len());
-            }
-
-            #[inline(always)]
             unsafe fn raise(start: *mut $element, len: usize) -> Self {
                 // SAFETY: the launcher gave up this slice, or shared it, for the tree's life.
                 // No slice starts at null; untold, LLVM tests for that wherever it makes an `Option`.
@@ -156,6 +199,7 @@ slices! {
     [T: Pod] Plain, &'t [T], from Self, as tag::Reads<T>, T, slice::from_raw_parts;
     [T: Pod] Plain, &'t mut [T], from Self, as tag::Writes<T>, T, slice::from_raw_parts_mut;
     [T: Pod] Plain, Each<'t, T>, from &'t mut [T], as tag::Writes<T>, T, Each::new;
+    [T: Pod] Plain, PerGroup<'t, T>, from &'t mut [T], as tag::Writes<T>, T, PerGroup::new;
 }
 slices!(AtomicU32: u32, AtomicI32: i32, AtomicU64: u64, AtomicI64: i64);
 
@@ -169,13 +213,41 @@ unsafe impl<'t, K: Kernel> Param<'t, Plain> for Launcher<'t, K> {
     const LAYOUT: Fingerprint = K::SOURCE;
 
     #[inline(always)]
-    fn lower(passed: &Self, sink: &mut impl ArgSink) {
-        sink.scalar(core::ptr::from_ref(passed.target()));
-    }
-
-    #[inline(always)]
     unsafe fn raise(target: *const LaunchTarget, (): ()) -> Self {
         // SAFETY: the host made the target for `K`, and keeps it for the tree's life.
         unsafe { Launcher::new(&*target) }
+    }
+}
+
+// SAFETY: a table is the start and the length of its targets.
+#[diagnostic::do_not_recommend]
+unsafe impl<'t, K: Kernel> Param<'t, Plain> for Launchers<'t, K> {
+    type Tag = tag::LaunchesAny<K>;
+    type Passed = Self;
+    type First = *const LaunchTarget;
+    type Second = usize;
+    const LAYOUT: Fingerprint = K::SOURCE.and(Fingerprint::of("table"));
+
+    #[inline(always)]
+    unsafe fn raise(first: *const LaunchTarget, len: usize) -> Self {
+        // SAFETY: the host made the targets for `K`, and keeps them for the tree's life.
+        unsafe { Launchers::new(slice::from_raw_parts(first, len)) }
+    }
+}
+
+// SAFETY: it is a start and an extent, and kernels get to write it.
+#[diagnostic::do_not_recommend]
+unsafe impl<'t, T: Pod> Param<'t, Plain> for Remote<'t, T> {
+    type Tag = tag::Passes<T>;
+    type Passed = Self;
+    type First = *mut T;
+    type Second = usize;
+    const LAYOUT: Fingerprint = Fingerprint::of_layout::<T>("remote");
+
+    #[inline(always)]
+    unsafe fn raise(start: *mut T, extent: usize) -> Self {
+        let extent = Extent(extent);
+        // SAFETY: the launcher gave up this range for the tree's life.
+        unsafe { Remote::new(Range { start, extent }) }
     }
 }

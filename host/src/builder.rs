@@ -16,6 +16,9 @@ use crate::session::Settings;
 use crate::{Error, OutputStream, Result, Runtime};
 
 const DEFAULT_LAUNCH_RING: u32 = 1024;
+const DEFAULT_BACKLOG: u32 = 1 << 15;
+const DEFAULT_FRAMES: u32 = 1 << 14;
+const MAX_FRAMES: u32 = 1 << 24;
 const MAX_CALL_RING: u32 = 1 << 16;
 
 /// What runs the kernels.
@@ -78,6 +81,8 @@ pub struct Builder {
     backend: Option<Backend>,
     wave_size: Option<WaveSize>,
     launch_ring: Option<u32>,
+    backlog: Option<u32>,
+    frames: Option<u32>,
     call_ring: Option<u32>,
     output: Option<Output>,
     kernargs: Kernargs,
@@ -131,6 +136,21 @@ impl Builder {
     /// 1,024 by default. Each slot takes about 1 KiB of host memory.
     pub fn launch_ring(mut self, packets: u32) -> Self {
         self.launch_ring = Some(packets);
+        self
+    }
+
+    /// How many launches that found their ring full can wait or run at once, over all GPUs and trees:
+    /// up to 2²⁴, and 32,768 by default. Each takes about 1 KiB of host memory, from the first launcher on.
+    pub fn backlog(mut self, launches: u32) -> Self {
+        self.backlog = Some(launches);
+        self
+    }
+
+    /// How many continuations, tails, kernels with tails, and steps of sequences can wait or run at
+    /// once, over all GPUs and trees: up to 2²⁴, and 16,384 by default. Each takes as much as in the
+    /// [backlog](Self::backlog).
+    pub fn frames(mut self, count: u32) -> Self {
+        self.frames = Some(count);
         self
     }
 
@@ -214,7 +234,16 @@ impl Builder {
         let launch_ring = self.launch_ring.unwrap_or(DEFAULT_LAUNCH_RING);
         let (least, most) = (MIN_QUEUE_PACKETS, MAX_QUEUE_PACKETS);
         let call_ring = |size| check_ring_size("the call ring", size, 1, MAX_CALL_RING);
+        let pool = |setting, count: Option<u32>, usual| match count.unwrap_or(usual) {
+            count @ ..=MAX_FRAMES => Ok(count),
+            count => bail!(
+                InvalidInput,
+                "`Builder::{setting}` is {count}; the most is {MAX_FRAMES}"
+            ),
+        };
         Ok(Settings {
+            backlog: pool("backlog", self.backlog, DEFAULT_BACKLOG)?,
+            frames: pool("frames", self.frames, DEFAULT_FRAMES)?,
             wave_size: (self.wave_size).map_or_else(from_variable, |size| Ok(Some(size)))?,
             launch_ring: check_ring_size("the launch ring", launch_ring, least, most)?,
             call_ring: self.call_ring.map(call_ring).transpose()?,

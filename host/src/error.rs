@@ -26,7 +26,7 @@ pub enum ErrorKind {
     Unsupported,
     /// A code object is malformed, or has no code for the GPU.
     Load,
-    /// Memory, or the room in a ring, ran out.
+    /// Memory, frames, or the room in a ring or the backlog ran out.
     Exhausted,
     /// A kernel panicked: see [`Error::kernel_panic`].
     Panic,
@@ -42,6 +42,8 @@ pub enum ErrorKind {
     Shutdown,
     /// The vendor's library or the operating system failed, or is missing.
     System,
+    /// The host [cancelled](crate::Launch::cancel) the launch.
+    Cancelled,
 }
 
 /// Where and why a kernel panicked.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crate::Result;
 use crate::pool::Pooled;
 use crate::runtime::Core;
-use crate::session::Tree;
+use crate::session::{Tally, Tree};
 use crate::util::Deadline;
 
 /// A kernel that the host launched, and all that it launches in turn.
@@ -26,6 +26,7 @@ pub struct Launch {
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub(crate) span: Option<Range<Instant>>,
+    pub(crate) tally: Tally,
 }
 
 impl Report {
@@ -33,6 +34,16 @@ impl Report {
     /// unless it ran on a [timed queue](crate::Gpu::timed_queue).
     pub fn span(&self) -> Option<Range<Instant>> {
         self.span.clone()
+    }
+
+    /// How many launches from kernels ran. The host's own is not among them.
+    pub fn launches(&self) -> u64 {
+        self.tally.launches
+    }
+
+    /// How many of those found their ring full, and waited in the backlog.
+    pub fn spilled(&self) -> u64 {
+        self.tally.spilled
     }
 }
 
@@ -58,6 +69,16 @@ impl Launch {
     /// Also [`ErrorKind::Timeout`](crate::ErrorKind::Timeout), after which the launch goes on.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<Report> {
         self.wait_until(Deadline::after(timeout))
+    }
+
+    /// Asks it to stop, and returns at once. Unless it has ended or failed already, `wait` will give
+    /// [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
+    ///
+    /// Its kernels launch no more, and what waits in the backlog or in frames is dropped. A kernel
+    /// that is running or already in a ring runs to its end, so a long one should poll
+    /// `aqlrt_device::is_cancelled`. Buffers keep whatever was written to them.
+    pub fn cancel(&self) {
+        self.tree.as_ref().inspect(|tree| tree.cancel());
     }
 
     fn wait_until(&self, deadline: Deadline) -> Result<Report> {

@@ -2,16 +2,42 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, Weak};
 
 use aqlrt_abi::typed::Kernel;
+use aqlrt_abi::wire::LaunchTarget;
 
+use crate::backend::HostBlock;
+use crate::session::{OwnRing, Session};
+use crate::util::lock;
 use crate::{Gpu, Result};
 
 /// Pass it to a kernel that takes an `aqlrt_device::Launcher<K>`, to let it launch `K` on the GPU
-/// that this was made from.
+/// that this was made from. A slice of them is a `Launchers<K>` there.
 pub struct Launcher<K> {
     pub(crate) gpu: Gpu,
+    /// Replaced after a fault, when the session is.
+    own: Option<Arc<Mutex<Arc<OwnTarget>>>>,
     kernel: PhantomData<fn() -> K>,
+}
+
+/// A launcher's own ring, and the target that names it.
+pub(crate) struct OwnTarget {
+    session: Weak<Session>,
+    pub(crate) ring: OwnRing,
+    pub(crate) target: HostBlock<LaunchTarget>,
+}
+
+impl OwnTarget {
+    fn new<K: Kernel>(session: &Arc<Session>, gpu: &Gpu) -> Result<Arc<Self>> {
+        let kernel = session.kernel::<K>(gpu.id)?;
+        let ring = session.own_ring(&kernel)?;
+        Ok(Arc::new(Self {
+            session: Arc::downgrade(session),
+            target: session.publish(gpu.id, &[session.target(&kernel, Some(&ring))?])?,
+            ring,
+        }))
+    }
 }
 
 impl<K: Kernel> Launcher<K> {
@@ -19,11 +45,36 @@ impl<K: Kernel> Launcher<K> {
         gpu.core.aql("launches from kernels")?;
         // Now, so that the error comes from the call that is at fault.
         let session = gpu.core.session();
-        session.launch_target(&*session.kernel::<K>(gpu.id)?)?;
+        session.common_target(&*session.kernel::<K>(gpu.id)?)?;
         Ok(Self {
             gpu: gpu.clone(),
+            own: None,
             kernel: PhantomData,
         })
+    }
+
+    /// A launcher of the same kernel and GPU, with a ring that only it and its clones use.
+    ///
+    /// A child that runs long holds up all that come after it in its ring, of any tree. Give such a
+    /// kernel a ring of its own.
+    ///
+    /// # Errors
+    /// The GPU has no more hardware queues.
+    pub fn with_own_ring(self) -> Result<Self> {
+        let own = OwnTarget::new::<K>(&self.gpu.core.session(), &self.gpu)?;
+        let own = Some(Arc::new(Mutex::new(own)));
+        Ok(Self { own, ..self })
+    }
+
+    /// Its own ring in `session`, if it is to have one.
+    pub(crate) fn own_target(&self, session: &Arc<Session>) -> Result<Option<Arc<OwnTarget>>> {
+        let Some(mut own) = self.own.as_deref().map(lock) else {
+            return Ok(None);
+        };
+        if own.session.as_ptr() != Arc::as_ptr(session) {
+            *own = OwnTarget::new::<K>(session, &self.gpu)?;
+        }
+        Ok(Some(Arc::clone(&own)))
     }
 }
 
@@ -31,6 +82,7 @@ impl<K> Clone for Launcher<K> {
     fn clone(&self) -> Self {
         Self {
             gpu: self.gpu.clone(),
+            own: self.own.clone(),
             kernel: PhantomData,
         }
     }
@@ -41,6 +93,7 @@ impl<K: Kernel> fmt::Debug for Launcher<K> {
         f.debug_struct("Launcher")
             .field("kernel", &K::NAME)
             .field("gpu", &self.gpu)
+            .field("own_ring", &self.own.is_some())
             .finish()
     }
 }

@@ -89,3 +89,33 @@ pub fn flood<'t>(again: Launcher<'t, flood>, children: u32, grandchildren: u32) 
 pub fn rally<'t>(there: Launcher<'t, rally>, back: Launcher<'t, rally>) {
     there.launch((), (back, there));
 }
+
+#[kernel]
+pub fn double(data: Each<u32>) {
+    if let Some(x) = data.mine() {
+        *x *= 2;
+    }
+}
+
+/// Adds 1 and then doubles, in each of the three ways to order launches.
+#[kernel(single)]
+pub fn every_order<'t>(
+    plus: Launcher<'t, add>,
+    times: Launcher<'t, double>,
+    data: &'t mut [[u32; 3]],
+) {
+    let [joined, stepped, tailed] = data else {
+        return;
+    };
+    let grid = Grid::linear(3, 32);
+    times.launch_after(grid, (joined,), |join, (data,)| {
+        join.on(plus).launch(grid, (1, data));
+    });
+    in_order(|s| {
+        let data = s.hold(&mut stepped[..]);
+        s.then(plus, grid, (1, &mut data[..]));
+        s.then(times, grid, (&mut data[..],));
+    });
+    tailed.iter_mut().for_each(|x| *x += 1);
+    times.launch_tail(grid, (&mut tailed[..],));
+}

@@ -94,21 +94,16 @@ fn a_kernel_launches_itself() {
 }
 
 #[test]
-fn a_full_ring_fails_the_tree_and_leaves_the_ring_usable() {
-    let gpu = Runtime::builder()
-        .launch_ring(64)
-        .build()
-        .unwrap()
-        .gpu(0)
-        .unwrap();
+fn a_full_ring_spills_and_a_full_backlog_fails_the_tree() {
+    let builder = Runtime::builder().launch_ring(64).backlog(200);
+    let gpu = builder.build().unwrap().gpu(0).unwrap();
     let (queue, again) = (gpu.queue().unwrap(), gpu.launcher().unwrap());
-    let flooded = run(queue.launch::<flood>((), (&again, 1, 100)));
-    assert_fails(
-        flooded,
-        ErrorKind::Exhausted,
-        &["`flood`", "GPU 0", "launch_ring"],
-    );
-    run(queue.launch::<flood>((), (&again, 1, 10))).unwrap();
+    let flooded = run(queue.launch::<flood>((), (&again, 1, 300)));
+    let parts = ["`flood`", "GPU 0", "Builder::backlog", "200"];
+    assert_fails(flooded, ErrorKind::Exhausted, &parts);
+    let report = run(queue.launch::<flood>((), (&again, 1, 100))).unwrap();
+    assert_eq!(report.launches(), 101);
+    assert!((36..=100).contains(&report.spilled()), "{report:?}");
 }
 
 #[test]
@@ -196,4 +191,18 @@ fn stopping_a_tree_that_is_still_launching_faults_nothing() {
         .launch::<add>(Grid::linear(1, 1), (1, &mut data)))
     .unwrap();
     assert_eq!(data.read().unwrap(), [1]);
+}
+
+#[test]
+fn continuations_steps_and_tails_follow_what_they_wait_for() {
+    let rt = Runtime::builder().frames(8).build().unwrap();
+    let queue = rt.gpu(0).unwrap().queue().unwrap();
+    for (a, b) in [(0, 0), (0, 1), (1, 0)].repeat(5) {
+        let plus = rt.gpu(a).unwrap().launcher().unwrap();
+        let times = rt.gpu(b).unwrap().launcher().unwrap();
+        let mut data = rt.shared_buffer(&[[1, 2, 3]; 3]).unwrap();
+        let report = run(queue.launch::<every_order>((), (plus, times, &mut data))).unwrap();
+        assert_eq!(data.read().unwrap(), [[4, 6, 8]; 3]);
+        assert_eq!((report.launches(), report.spilled()), (5, 0));
+    }
 }

@@ -5,7 +5,9 @@
 //! that a narrower one will do.
 
 mod agent;
+pub mod inbox;
 pub mod launch_ring;
+pub mod pool;
 pub mod ring;
 pub mod signal;
 pub mod wake;

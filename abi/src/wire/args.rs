@@ -1,5 +1,6 @@
 //! Laying out a kernel's explicit arguments as C would.
 
+use super::LaunchTarget;
 use crate::{Address, KernelObject, QueueHandle, SignalHandle};
 
 /// The most bytes that a typed kernel's own arguments may take.
@@ -37,6 +38,14 @@ pub trait ArgSink {
         self.scalar(start);
         self.scalar(len);
     }
+
+    /// Hears that the last slice is one that only `gpu` can reach.
+    #[inline(always)]
+    fn confined_to(&mut self, _gpu: u32) {}
+
+    /// Hears that the last argument can launch `targets`.
+    #[inline(always)]
+    fn launches(&mut self, _targets: &[LaunchTarget]) {}
 }
 
 /// Writes arguments into a kernarg segment.

@@ -1,6 +1,6 @@
 //! How a running kernel finds the runtime, and the tree that it belongs to.
 
-use super::CallQueue;
+use super::{CallQueue, Duties};
 use crate::{Address, SignalHandle};
 use bytemuck::{Pod, Zeroable};
 
@@ -20,6 +20,8 @@ pub struct Context {
     pub failure_claims: Address,
     /// In host memory, a [`FailureRecord`](super::FailureRecord) for each tree index.
     pub failure_records: Address,
+    /// In host memory, a [`TreeState`](super::TreeState) for each tree index.
+    pub tree_states: Address,
     /// Where the module is loaded.
     pub image_start: Address,
     /// The bytes that it takes.
@@ -67,17 +69,30 @@ pub struct LaunchHeader {
     pub tree: TreeId,
     /// Counts the tree's launches that have not completed.
     pub signal: SignalHandle,
+    /// The [`Frame`](super::Frame) that counts this launch, or null.
+    pub join: Address,
+    /// What the steward must do for it.
+    pub duties: Duties,
+    /// How many frames its waves hold; an atomic.
+    pub holds: u32,
 }
 
 impl LaunchHeader {
     /// From a header to the arguments.
     pub const ARGS_OFFSET: u64 = 64;
 
-    /// The header for the cell at `cell`.
+    /// The header for the cell at `cell`, of a launch that no frame counts and that has no duties.
     #[inline(always)]
     pub fn new(cell: Address, secret: u64, tree: TreeId, signal: SignalHandle) -> Self {
         let seal = cell.0 ^ secret;
-        Self { seal, tree, signal }
+        Self {
+            seal,
+            tree,
+            signal,
+            join: Address::NULL,
+            duties: Duties::NONE,
+            holds: 0,
+        }
     }
 
     /// Where the header of the arguments at `kernarg` would be, if they can have one.

@@ -15,10 +15,14 @@ impl FailureCause {
     pub const PANIC: Self = Self(1);
     /// A launch with a bad grid. The values are [`Grid::to_values`](crate::Grid::to_values).
     pub const BAD_GRID: Self = Self(2);
-    /// A launch into a full ring.
-    pub const RING_FULL: Self = Self(3);
+    /// A launch into a full ring, with the backlog full too.
+    pub const BACKLOG_FULL: Self = Self(3);
     /// A launch that hands a slice of this GPU's copy of the module to a kernel outside it.
     pub const STATIC_TO_PEER: Self = Self(4);
+    /// A launch that needs a frame when none is left.
+    pub const NO_FRAMES: Self = Self(5);
+    /// A launch that could take one GPU's memory to another. The first value is the owner.
+    pub const OUT_OF_REACH: Self = Self(6);
 }
 
 /// The part of a [`FailureRecord`] that is written before it is published.

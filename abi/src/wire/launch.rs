@@ -1,7 +1,7 @@
 //! Turning a kernel and a grid into a dispatch packet, the same way on the host and on a GPU.
 
 use super::{LaunchHeader, MAX_EXPLICIT_ARG_BYTES};
-use crate::{Address, AmdSignal, Grid, ImplicitArgs, KernelDispatch, KernelObject, SignalHandle};
+use crate::{Address, Grid, ImplicitArgs, KernelDispatch, KernelObject};
 use bytemuck::{Pod, Zeroable};
 
 /// The size and alignment of a cell: a [`LaunchHeader`], then explicit and implicit arguments.
@@ -109,41 +109,6 @@ impl KernelTarget {
         args.dynamic_lds_size = packet.group_segment_size.wrapping_sub(self.group_bytes);
         args
     }
-}
-
-/// What a launcher points to, in host memory. It never changes.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct LaunchTarget {
-    /// The kernel, as loaded on the GPU that will run it.
-    pub kernel: KernelTarget,
-    /// That GPU's number.
-    pub gpu: u32,
-    /// Slots in its launch ring.
-    pub size: u32,
-    /// The ring's first slot.
-    pub slots: Address,
-    /// The ring's [`AmdQueue`](crate::AmdQueue).
-    pub queue: Address,
-    /// The ring's doorbell.
-    pub doorbell: SignalHandle,
-    /// The ring's [`LaunchControl`].
-    pub control: Address,
-    /// One cell for each slot.
-    pub cells: Address,
-}
-
-/// The words that a [`LaunchRing`](crate::protocol::launch_ring::LaunchRing) adds to a queue, each
-/// on its own cache line, in fine-grained host memory.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct LaunchControl {
-    /// The completion signal of its markers.
-    pub markers: AmdSignal,
-    /// The next ticket, in the first word.
-    pub next_ticket: [u64; 8],
-    /// Whose turn it is, in the first word.
-    pub turn: [u64; 8],
 }
 
 #[cfg(test)]

@@ -12,6 +12,10 @@ pub enum MarkerKind {
     Function,
     /// `p`: a print statement. The text goes on with its template.
     Print,
+    /// `h`: it holds frames.
+    Holds,
+    /// `t`: it has tails.
+    Tails,
     /// `k`: no need, but the kernel's own [`Fingerprint`](super::Fingerprint), which the build adds.
     Fingerprint,
 }
@@ -22,6 +26,8 @@ impl MarkerKind {
         match text.split_first()? {
             (b'f', rest) => Some((Self::Function, rest)),
             (b'p', rest) => Some((Self::Print, rest)),
+            (b'h', rest) => Some((Self::Holds, rest)),
+            (b't', rest) => Some((Self::Tails, rest)),
             (b'k', rest) => Some((Self::Fingerprint, rest)),
             _ => None,
         }

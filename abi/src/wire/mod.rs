@@ -9,6 +9,7 @@ mod fingerprint;
 mod launch;
 mod marker;
 pub mod print;
+mod tree;
 
 pub use args::{ArgSink, ArgWriter, MAX_EXPLICIT_ARG_BYTES, Scalar};
 pub use call::{
@@ -17,5 +18,9 @@ pub use call::{
 pub use context::{CONTEXT_SYMBOL, Context, LaunchHeader, MAX_TREES, TreeId};
 pub use failure::{FailureCause, FailureRecord, FailureSite};
 pub use fingerprint::Fingerprint;
-pub use launch::{CELL_BYTES, GridError, KernelTarget, LaunchControl, LaunchTarget, Sizes};
+pub use launch::{CELL_BYTES, GridError, KernelTarget, Sizes};
 pub use marker::{MarkerId, MarkerKind, marker_bytes, marker_len};
+pub use tree::{
+    CellHead, Duties, Errand, Extent, Frame, FramePool, LaunchControl, LaunchTarget, RingPlaces,
+    STEWARD_SYMBOL, TreeState,
+};

@@ -129,8 +129,8 @@ fn describe(
     let text_hash = text_hash(text);
     let passed = types.iter().map(|ty| as_param(ty, tree));
     let inferred = Lifetime::new("'_", Span::call_site());
-    let lowered = types.iter().map(|ty| as_param(ty, &inferred));
-    let indices = (0..types.len()).map(Index::from);
+    let lowered: Vec<_> = types.iter().map(|ty| as_param(ty, &inferred)).collect();
+    let indices: Vec<_> = (0..types.len()).map(Index::from).collect();
     quote! {
         unsafe impl ::aqlrt_device::Kernel for #name {
             type Shape = #shape;
@@ -147,6 +147,11 @@ fn describe(
                 _sink: &mut impl ::aqlrt_device::__private::ArgSink,
             ) {
                 #(#lowered::lower(&_args.#indices, _sink);)*
+            }
+
+            #[inline(always)]
+            unsafe fn join(_args: &mut Self::Passed<'_>, _frame: ::aqlrt_device::raw::Address) {
+                #(unsafe { #lowered::join(&mut _args.#indices, _frame) };)*
             }
 
             ::aqlrt_device::kernel_code!();

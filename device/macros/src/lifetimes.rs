@@ -4,7 +4,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeReference};
 
 /// Types whose first generic argument is a lifetime that users may leave out.
-const BORROWING_TYPES: [&str; 2] = ["Each", "Launcher"];
+const BORROWING_TYPES: [&str; 5] = ["Each", "PerGroup", "Remote", "Launcher", "Launchers"];
 
 /// `ty` with `lifetime` in place of every lifetime but `'static`, written or not.
 pub(crate) fn substitute(ty: &Type, lifetime: &Lifetime) -> Type {

@@ -127,7 +127,7 @@ impl Team for Chunk {
 
 /// A lane that acts for itself.
 #[derive(Clone, Copy)]
-pub(super) struct Alone;
+pub(crate) struct Alone;
 
 impl Team for Alone {
     #[inline(always)]
@@ -163,8 +163,8 @@ struct Slot {
 pub(crate) struct RingMemory {
     slots: Address,
     size: u32,
-    write_index: ScopedWord<u64>,
-    read_index: ScopedWord<u64>,
+    pub(crate) write_index: ScopedWord<u64>,
+    pub(crate) read_index: ScopedWord<u64>,
 }
 
 impl RingMemory {
@@ -204,6 +204,15 @@ impl RingMemory {
         }
     }
 
+    /// Bytes 0 to 3 of the slot of `id`.
+    #[inline(always)]
+    pub(crate) fn header(&self, id: PacketId) -> ScopedWord<u32> {
+        // SAFETY: the slot lies in the ring, and every agent treats this word as a 32-bit atomic.
+        let at = unsafe { &raw mut (*self.slot(id)).first_word };
+        let scope = Scope::System;
+        ScopedWord { at, scope }
+    }
+
     #[inline(always)]
     fn slot(&self, id: PacketId) -> *mut Slot {
         arch::global::<Slot>(self.slots.0).wrapping_add(id.slot(self.size) as usize)
@@ -235,10 +244,7 @@ impl Ring for RingMemory {
     }
     #[inline(always)]
     fn first_word(&self, id: PacketId) -> impl Word<u32> {
-        // SAFETY: the slot lies in the ring, and every agent treats this word as a 32-bit atomic.
-        let at = unsafe { &raw mut (*self.slot(id)).first_word };
-        let scope = Scope::System;
-        ScopedWord { at, scope }
+        self.header(id)
     }
     #[inline(always)]
     unsafe fn write_body(&self, id: PacketId, packet: &RawPacket) {

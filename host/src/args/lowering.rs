@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use aqlrt_abi::typed::Kernel;
+use aqlrt_abi::wire::Extent;
 use bytemuck::Pod;
 
 use crate::backend::{GpuId, GpuSet, Home};
 use crate::buffer::Access;
 use crate::error::bail;
+use crate::launcher::OwnTarget;
 use crate::runtime::Core;
 use crate::session::{LoadedKernel, PerArg, Root, Session};
 use crate::{Buffer, Gpu, Grain, Launcher, Result};
@@ -15,10 +17,12 @@ use crate::{Buffer, Gpu, Grain, Launcher, Result};
 /// The arguments so far. It cannot be named outside this crate, which seals the traits that take it.
 pub struct Lowering<'a> {
     gpu: &'a Gpu,
-    session: &'a Session,
+    session: &'a Arc<Session>,
     pub(crate) root: Root,
     /// The GPUs that the tree has launchers for.
     targets: GpuSet,
+    /// The places in the root's buffers of those that only one GPU's kernels will touch.
+    remote: PerArg<usize>,
     /// Where the buffers lie that it takes as atomics.
     atomics: PerArg<Home>,
     /// It takes [`Atomics`](crate::Atomics).
@@ -26,12 +30,13 @@ pub struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(crate) fn new(gpu: &'a Gpu, session: &'a Session, kernel: Arc<LoadedKernel>) -> Self {
+    pub(crate) fn new(gpu: &'a Gpu, session: &'a Arc<Session>, kernel: Arc<LoadedKernel>) -> Self {
         Self {
             gpu,
             session,
             root: Root::new(kernel),
             targets: GpuSet::default(),
+            remote: PerArg::new(),
             atomics: PerArg::new(),
             shares_atomics: false,
         }
@@ -57,13 +62,30 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn buffer<T>(&mut self, buffer: &Buffer<T>, access: Access) -> Result<()> {
+        self.start_of(buffer, access)?;
+        self.scalar(buffer.len())
+    }
+
+    fn start_of<T>(&mut self, buffer: &Buffer<T>, access: Access) -> Result<()> {
         self.check_runtime(&buffer.core, "a buffer")?;
         if access == Access::Write {
             buffer.refuse_if_lent()?;
         }
         self.root.buffers.push((Arc::clone(&buffer.memory), access));
-        self.scalar(buffer.address())?;
-        self.scalar(buffer.len())
+        self.scalar(buffer.address())
+    }
+
+    /// Unless every GPU can share the buffer, kernels get it only on the one that it is nearest to.
+    pub(super) fn remote<T>(&mut self, buffer: &Buffer<T>) -> Result<()> {
+        self.remote.push(self.root.buffers.len());
+        self.start_of(buffer, Access::Write)?;
+        let (place, all) = (buffer.memory.place, self.gpu.core.platform.gpus().len());
+        let is_shared = place.grain != Grain::Coarse && place.access == GpuSet::first(all);
+        let owner = match place.home {
+            Home::Host { near } | Home::Kernarg { near } => (!is_shared).then_some(near),
+            Home::Gpu(gpu) | Home::GpuKernarg(gpu) => Some(gpu),
+        };
+        self.scalar(Extent::new(buffer.len(), owner.map(|gpu| gpu.0)).0)
     }
 
     pub(super) fn atomics<T>(&mut self, buffer: &Buffer<T>) -> Result<()> {
@@ -72,13 +94,41 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn launcher<K: Kernel>(&mut self, launcher: &Launcher<K>) -> Result<()> {
+        let address = match self.admit(launcher)? {
+            (_, Some(own)) => own.target.address(0),
+            (child, None) => self.session.common_target(&child)?,
+        };
+        self.scalar(address)
+    }
+
+    pub(super) fn launchers<K: Kernel>(&mut self, launchers: &[Launcher<K>]) -> Result<()> {
+        self.gpu.core.aql("launches from kernels")?;
+        let describe = |launcher| {
+            let (child, own) = self.admit(launcher)?;
+            self.session
+                .target(&child, own.as_ref().map(|own| &own.ring))
+        };
+        let targets = launchers.iter().map(describe).collect::<Result<Vec<_>>>()?;
+        let table = Arc::new(self.session.publish(self.gpu.id, &targets)?);
+        self.scalar(table.address(0))?;
+        self.root.kept.push(table);
+        self.scalar(launchers.len())
+    }
+
+    /// Lets the tree launch through `launcher`.
+    fn admit<K: Kernel>(
+        &mut self,
+        launcher: &Launcher<K>,
+    ) -> Result<(Arc<LoadedKernel>, Option<Arc<OwnTarget>>)> {
         self.check_runtime(&launcher.gpu.core, "a launcher")?;
         let child = self.session.kernel::<K>(launcher.gpu.id)?;
-        self.scalar(self.session.launch_target(&child)?)?;
+        self.session.check_served(&child)?;
         self.root.gpus = self.root.gpus.with(child.gpu);
         self.root.has_launchers = true;
         self.targets = self.targets.with(child.gpu);
-        self.session.check_served(&child)
+        let own = launcher.own_target(self.session)?;
+        self.root.kept.extend(own.clone().map(|own| own as _));
+        Ok((child, own))
     }
 
     /// Refuses a launch unless this GPU can write to a queue of `target`, or of the host.
@@ -157,20 +207,22 @@ impl<'a> Lowering<'a> {
     fn check_buffers(&self) -> Result<()> {
         let name = self.name();
         let peer = self.root.gpus.iter().find(|gpu| *gpu != self.gpu.id);
-        for (memory, _) in &self.root.buffers {
+        let touched =
+            (self.root.buffers.iter().enumerate()).filter(|(at, _)| !self.remote.contains(at));
+        for (_, (memory, _)) in touched {
             let place = memory.place;
             if let Some(gpu) = (self.root.gpus.iter()).find(|gpu| !place.access.contains(*gpu)) {
                 bail!(
                     InvalidInput,
                     "cannot launch `{name}`: {gpu} may get a buffer that is not open to it; \
-                     use a shared buffer, or one made on the GPU that runs every kernel"
+                     use a shared buffer, or take it as a `Remote`"
                 );
             }
             if let Some(peer) = peer.filter(|_| place.grain == Grain::Coarse) {
                 bail!(
                     InvalidInput,
                     "cannot launch `{name}`: it may hand a coarse-grained buffer to {peer}, which \
-                     would not see its writes; use a shared buffer, or a fine-grained one"
+                     would not see its writes; use a shared or fine-grained buffer, or take it as a `Remote`"
                 );
             }
         }

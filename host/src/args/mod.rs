@@ -18,16 +18,17 @@ use crate::{Buffer, Launcher, Pinned, Result};
 /// |---|---|
 /// | a number or a raw handle | the value |
 /// | `&[T]` | `&Buffer<T>` |
-/// | `Each<T>`, `&mut [T]` | `&mut Buffer<T>` |
+/// | `Each<T>`, `PerGroup<T>`, `Remote<T>`, `&mut [T]` | `&mut Buffer<T>` |
 /// | `&[AtomicU32]`, and the other atomics | `&mut Buffer<u32>` or [`&Atomics<AtomicU32>`](crate::Atomics), and so on |
 /// | `Launcher<K>` | a [`Launcher<K>`], or a reference to one |
+/// | `Launchers<K>` | a reference to a slice, an array or a `Vec` of them |
 /// | a raw pointer | an [`Address`] |
 /// | `SignalHandle`, `QueueHandle` | also a reference to the [`raw`](crate::raw) object, which then lasts as long as the launch |
 #[diagnostic::on_unimplemented(
     message = "the kernel cannot be given `{Self}` here",
     label = "it takes `{P}`",
-    note = "pass numbers by value, `&buffer` for `Reads`, `&mut buffer` for `Writes` and `Updates`, \
-            `gpu.launcher::<K>()?` for `Launches<K>`, and an `Address` for `Pointer`"
+    note = "pass numbers by value, `&buffer` for `Reads`, `&mut buffer` for `Writes`, `Updates` and `Passes`, \
+            `gpu.launcher::<K>()?` for `Launches<K>`, a slice of those for `LaunchesAny<K>`, and an `Address` for `Pointer`"
 )]
 pub trait Arg<P> {
     #[doc(hidden)]
@@ -94,6 +95,11 @@ args! {
     [T: Pod] &mut Pinned<'_, T> => param::Updates<T>, |slice, to| to.atomics(slice);
     [K: Kernel] Launcher<K> => param::Launches<K>, |launcher, to| to.launcher(&launcher);
     [K: Kernel] &Launcher<K> => param::Launches<K>, |launcher, to| to.launcher(launcher);
+    [K: Kernel] &[Launcher<K>] => param::LaunchesAny<K>, |table, to| to.launchers(table);
+    [K: Kernel] &Vec<Launcher<K>> => param::LaunchesAny<K>, |table, to| to.launchers(table);
+    [K: Kernel, const N: usize] &[Launcher<K>; N] => param::LaunchesAny<K>, |table, to| to.launchers(table);
+    [T: Pod] &mut Buffer<T> => param::Passes<T>, |buffer, to| to.remote(buffer);
+    [T: Pod] &mut Pinned<'_, T> => param::Passes<T>, |slice, to| to.remote(slice);
     [] &Signal => param::Value<SignalHandle>, |signal, to| signal.lend(to);
     [] &HardwareQueue => param::Value<QueueHandle>, |queue, to| queue.lend(to);
     [] &SoftQueue => param::Value<QueueHandle>, |queue, to| queue.lend(to);

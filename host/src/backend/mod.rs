@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use aqlrt_abi::Address;
-use aqlrt_abi::wire::{Sizes, TreeId};
+use aqlrt_abi::wire::{Duties, KernelTarget, Sizes, TreeId};
 use smallvec::SmallVec;
 
 pub(crate) use ids::{GpuId, GpuSet};
@@ -130,6 +130,17 @@ pub(crate) struct Submission<'a> {
     pub(crate) secret: u64,
     /// At most [`MAX_DEPENDENCIES`] trees that must end first.
     pub(crate) after: &'a [Arc<dyn Completion>],
+    /// Only a platform with HSA's queues is given one.
+    pub(crate) steward: Option<Steward>,
+}
+
+/// The runtime's kernel that runs when a root has ended, and counts as a launch of its tree.
+#[derive(Clone, Copy)]
+pub(crate) struct Steward {
+    pub(crate) kernel: KernelTarget,
+    /// The pool that the root takes frames from.
+    pub(crate) frames: Address,
+    pub(crate) duties: Duties,
 }
 
 /// Runs kernels on one GPU, each after the one before it has ended. Dropping it stops them, if the

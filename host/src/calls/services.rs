@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use aqlrt_abi::wire::{Fingerprint, MarkerId, MarkerKind};
+use aqlrt_abi::wire::{Duties, Fingerprint, MarkerId, MarkerKind};
 
 use super::handler::{Handler, Output, standard_output};
 use crate::Result;
@@ -18,6 +18,7 @@ use crate::util::lock;
 pub(crate) struct Needs {
     functions: Vec<(MarkerId, String)>,
     prints: bool,
+    duties: Duties,
     /// Those of its builds, one for each target, without repeats.
     fingerprints: Vec<Fingerprint>,
 }
@@ -26,6 +27,10 @@ impl Needs {
     /// Whether every build of the kernel has this fingerprint.
     pub(crate) fn is_of(&self, fingerprint: Fingerprint) -> bool {
         self.fingerprints == [fingerprint]
+    }
+
+    pub(crate) fn duties(&self) -> Duties {
+        self.duties
     }
 
     pub(crate) fn calls_host(&self) -> bool {
@@ -102,6 +107,8 @@ impl Services {
                     let number = u64::from_str_radix(text, 16);
                     needs.fingerprints.extend(number.map(Fingerprint));
                 }
+                MarkerKind::Holds => needs.duties.0 |= Duties::HOLDS.0,
+                MarkerKind::Tails => needs.duties.0 |= Duties::TAILS.0,
                 MarkerKind::Print => {
                     needs.prints = true;
                     let format = Format::parse(text).map_err(|cause| error!(Load, "{cause}"))?;

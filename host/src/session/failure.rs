@@ -130,11 +130,28 @@ impl Session {
         let (name, gpu) = (&child.info.name, child.gpu);
         match site.cause {
             FailureCause::BAD_GRID => child.info.sizes(Grid::from_values(site.values)).err(),
-            FailureCause::RING_FULL => Some(error!(
+            FailureCause::BACKLOG_FULL => Some(error!(
                 Exhausted,
-                "cannot launch `{name}`: the launch ring of {gpu} is full; \
-                 raise `Builder::launch_ring` from {}",
-                self.settings.launch_ring
+                "cannot launch `{name}`: its ring on {gpu} is full, and so is the backlog; raise \
+                 `Builder::backlog` from {}, or use `try_launch`",
+                self.settings.backlog
+            )),
+            FailureCause::NO_FRAMES => Some(error!(
+                Exhausted,
+                "cannot launch `{name}` on {gpu}: continuations, tails and steps that wait have \
+                 taken all the frames; raise `Builder::frames` from {}",
+                self.settings.frames
+            )),
+            FailureCause::OUT_OF_REACH if site.values[0] == u64::from(gpu.0) => Some(error!(
+                InvalidInput,
+                "cannot launch `{name}` with both a slice that only {gpu} can reach and a launcher \
+                 for another GPU; have it take a `Remote`, or use a shared buffer"
+            )),
+            FailureCause::OUT_OF_REACH => Some(error!(
+                InvalidInput,
+                "cannot launch `{name}` on {gpu} with memory that only GPU {} can reach; \
+                 launch it there, or use a shared buffer",
+                site.values[0]
             )),
             FailureCause::STATIC_TO_PEER => Some(error!(
                 InvalidInput,

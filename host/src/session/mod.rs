@@ -6,10 +6,12 @@
 
 mod deadlock;
 mod failure;
+mod frames;
 mod launch_ring;
 mod module;
 mod resident;
 mod root;
+mod states;
 mod streams;
 mod tree;
 mod trees;
@@ -19,8 +21,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 pub(crate) use deadlock::Caller;
+pub(crate) use launch_ring::OwnRing;
 pub(crate) use module::{LoadedKernel, LoadedModule};
 pub(crate) use root::{PerArg, Root};
+pub(crate) use states::Tally;
 pub(crate) use streams::Lease;
 pub(crate) use tree::{Tree, Watchers};
 pub(crate) use trees::Trees;
@@ -31,7 +35,7 @@ use crate::error::error;
 use crate::faults::{FaultMark, Faults};
 use crate::util::{Deadline, lock};
 use crate::{Error, WaveSize};
-use resident::Resident;
+use resident::{Lazy, Resident};
 
 /// How long kernels get to end once the runtime's last handle is gone.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(250);
@@ -41,6 +45,8 @@ const SHUTDOWN_GRACE: Duration = Duration::from_millis(250);
 pub(crate) struct Settings {
     pub(crate) wave_size: Option<WaveSize>,
     pub(crate) launch_ring: u32,
+    pub(crate) backlog: u32,
+    pub(crate) frames: u32,
     pub(crate) call_ring: Option<u32>,
 }
 
@@ -48,6 +54,8 @@ pub(crate) struct Session {
     /// Held while launching and while ending, so that no tree starts in a session that has ended.
     streams: Mutex<streams::Streams>,
     residents: Vec<Resident>,
+    /// After the rings, whose kernels use them.
+    frames: Lazy<frames::Frames>,
     pub(crate) trees: Arc<Trees>,
     /// Why it ended, once it has begun to.
     ended: OnceLock<Error>,
@@ -74,6 +82,7 @@ impl Session {
                 .iter()
                 .map(|_| Resident::default())
                 .collect(),
+            frames: Lazy::default(),
             trees: Arc::default(),
             ended: OnceLock::new(),
             secret: RandomState::new().hash_one(0) | 1,

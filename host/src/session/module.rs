@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use aqlrt_abi::typed::Kernel;
 use aqlrt_abi::wire::{
-    CELL_BYTES, CONTEXT_SYMBOL, Context, Fingerprint, LaunchHeader, LaunchTarget,
-    MAX_EXPLICIT_ARG_BYTES,
+    CELL_BYTES, CONTEXT_SYMBOL, Context, Fingerprint, KernelTarget, LaunchHeader, LaunchTarget,
+    MAX_EXPLICIT_ARG_BYTES, STEWARD_SYMBOL,
 };
 use bytemuck::Zeroable;
 
 use super::Session;
 use super::failure::FailureMemory;
 use super::resident::Lazy;
+use super::states::States;
 use crate::Result;
 use crate::backend::{Code, GpuId, HostBlock};
 use crate::calls::Needs;
@@ -34,6 +35,21 @@ pub(crate) struct LoadedKernel {
     pub(crate) gpu: GpuId,
     pub(crate) needs: Needs,
     pub(super) launch_target: Lazy<HostBlock<LaunchTarget>>,
+    /// Its module's, if that is a Rust one for an AMD GPU.
+    steward: Option<KernelTarget>,
+}
+
+impl LoadedKernel {
+    pub(super) fn steward(&self) -> Result<KernelTarget> {
+        let name = &self.info.name;
+        let missing = || {
+            error!(
+                Load,
+                "the code of `{name}` has no `{STEWARD_SYMBOL}`; rebuild it"
+            )
+        };
+        self.steward.ok_or_else(missing)
+    }
 }
 
 impl LoadedModule {
@@ -58,16 +74,24 @@ impl Session {
         let target = &self.platform.gpus()[gpu.index()].target;
         let object = bundle.choose(gpu, target, self.settings.wave_size)?;
         let code = self.platform.load(gpu, object)?;
+        let is_steward = |info: &&KernelInfo| info.name == STEWARD_SYMBOL;
+        let steward = code
+            .kernels()
+            .iter()
+            .find(is_steward)
+            .map(|info| info.target);
         let describe = |info: &KernelInfo| {
             let kernel = LoadedKernel {
                 needs: self.services.learn(bundle.manifest.markers(&info.name))?,
                 info: info.clone(),
                 gpu,
                 launch_target: Lazy::default(),
+                steward,
             };
             Ok((info.name.clone(), Arc::new(kernel)))
         };
-        let kernels = code.kernels().iter().map(describe).collect::<Result<_>>()?;
+        let others = code.kernels().iter().filter(|info| !is_steward(info));
+        let kernels = others.map(describe).collect::<Result<_>>()?;
         let module = LoadedModule { code, kernels };
         let context = self.context(gpu, &module)?;
         // SAFETY: nobody else knows the module yet.
@@ -78,12 +102,14 @@ impl Session {
     fn context(&self, gpu: GpuId, module: &LoadedModule) -> Result<Context> {
         let make = || FailureMemory::new(&*self.platform, gpu);
         let failures = self.resident(gpu).failures.get_or_make(make)?;
+        let states = (self.trees.states).get_or_make(|| States::new(&*self.platform, gpu))?;
         let image = module.code.range();
         let calls_host = module.kernels().any(|kernel| kernel.needs.calls_host());
         Ok(Context {
             secret: self.secret,
             failure_claims: failures.claims(),
             failure_records: failures.records(),
+            tree_states: states.address(),
             image_start: image.start,
             image_bytes: image.end.0 - image.start.0,
             calls: match calls_host {

@@ -14,7 +14,9 @@ use crate::util::lock;
 
 #[derive(Default)]
 pub(super) struct Resident {
+    /// That of all launchers without one of their own.
     pub(super) launch_ring: Lazy<LaunchRing>,
+    pub(super) own_rings: Mutex<Vec<LaunchRing>>,
     /// By the address of their bundle, which is static.
     pub(super) modules: Mutex<HashMap<usize, Arc<LoadedModule>>>,
     /// The kernels of those modules that have passed the checks for a typed launch.
@@ -70,6 +72,7 @@ impl Resident {
     /// Stops the kernels that kernels launched.
     pub(super) fn halt_launches(&self) {
         self.launch_ring.get().map(LaunchRing::halt);
+        lock(&self.own_rings).iter().for_each(LaunchRing::halt);
     }
 }
 

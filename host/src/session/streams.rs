@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, MutexGuard, Weak};
 
-use aqlrt_abi::wire::Sizes;
+use aqlrt_abi::wire::{Duties, Sizes};
 
 use super::tree::Running;
 use super::{Root, Session, Tree};
 use crate::Result;
-use crate::backend::{GpuId, MAX_DEPENDENCIES, PerDependency, Stream, Submission, Timing};
+use crate::backend::{GpuId, MAX_DEPENDENCIES, PerDependency, Steward, Stream, Submission, Timing};
 use crate::error::error;
 use crate::pool::{Pool, Pooled};
 use crate::util::{Deadline, lock};
@@ -140,6 +140,19 @@ impl Session {
         }
     }
 
+    /// What must follow the root's kernel, if that has duties.
+    fn steward_for(&self, root: &Root) -> Result<Option<Steward>> {
+        let duties = root.kernel.needs.duties();
+        if duties == Duties::NONE || !root.has_launchers {
+            return Ok(None);
+        }
+        Ok(Some(Steward {
+            kernel: root.kernel.steward()?,
+            frames: self.frames(root.kernel.gpu)?.others.address(),
+            duties,
+        }))
+    }
+
     fn submit(
         self: &Arc<Self>,
         streams: &mut Streams,
@@ -148,6 +161,7 @@ impl Session {
         root: &mut Root,
         after: &[Pooled<Tree>],
     ) -> Result<Pooled<Tree>> {
+        let steward = self.steward_for(root)?;
         streams.launches += 1;
         // It is entered first, since its kernel may call the host at once.
         let make = |id| Tree::new(self, id, streams.launches, stream, root, after);
@@ -165,6 +179,7 @@ impl Session {
             tree: tree.id,
             secret: self.secret,
             after: &after,
+            steward,
         };
         let entry = &mut streams.all[stream.0];
         // SAFETY: the arguments were lowered for this kernel on this GPU, the session keeps its

@@ -10,10 +10,10 @@ use aqlrt_abi::wire::TreeId;
 
 use super::root::Kept;
 use super::streams::StreamId;
-use super::{LoadedKernel, PerArg, Root, Session, Trees};
+use super::{LoadedKernel, PerArg, Root, Session, Tally, Trees};
 use crate::backend::{Completion, GpuSet, PerDependency};
 use crate::calls::Ledger;
-use crate::error::bail;
+use crate::error::{bail, error};
 use crate::pool::Pooled;
 use crate::util::{Deadline, lock, warn};
 use crate::{Error, ErrorKind, Report, Result};
@@ -33,6 +33,8 @@ pub(crate) struct Tree {
     /// Its root.
     kernel: Arc<LoadedKernel>,
     session: Weak<Session>,
+    /// For service threads, which must never be left as the session's last owner.
+    table: Weak<Trees>,
     /// `None` before it is submitted, and once it has ended.
     running: Mutex<Option<Pooled<Running>>>,
     ended: AtomicBool,
@@ -42,6 +44,7 @@ pub(crate) struct Tree {
     /// Whether a caller has been given the failure.
     heard: AtomicBool,
     span: OnceLock<Range<Instant>>,
+    tally: OnceLock<Tally>,
     /// Made when a host call first needs it.
     pub(super) ledger: OnceLock<Arc<Ledger>>,
 }
@@ -72,12 +75,14 @@ impl Tree {
             has_launchers: root.has_launchers,
             kernel: Arc::clone(&root.kernel),
             session: Arc::downgrade(session),
+            table: Arc::downgrade(&session.trees),
             running: Mutex::default(),
             ended: AtomicBool::new(false),
             failure: OnceLock::new(),
             failing_since: OnceLock::new(),
             heard: AtomicBool::new(false),
             span: OnceLock::new(),
+            tally: OnceLock::new(),
             ledger: OnceLock::new(),
         }
     }
@@ -101,9 +106,32 @@ impl Tree {
         self.ended.load(Acquire)
     }
 
-    /// Only the first failure counts.
-    pub(super) fn fail(&self, failure: Error) {
-        let _ = self.failure.set(failure);
+    /// Only the first failure counts, and this says whether it is that. Its kernels launch no more.
+    pub(super) fn fail(&self, failure: Error) -> bool {
+        let is_first = self.failure.set(failure).is_ok();
+        if let Some(table) = self.table.upgrade() {
+            table.stop(self.id);
+        }
+        is_first
+    }
+
+    /// Stops it, unless it has ended or failed.
+    pub(crate) fn cancel(&self) {
+        let Some(session) = self.session.upgrade().filter(|it| !it.try_finish(self)) else {
+            return;
+        };
+        let _running = lock(&self.running);
+        // A kernel that recorded a failure has stopped the tree itself.
+        if !self.has_ended()
+            && session.recorded_failure(self).is_none()
+            && self.fail(error!(
+                Cancelled,
+                "the launch of `{}` was cancelled",
+                self.name()
+            ))
+        {
+            self.heard.store(true, Relaxed);
+        }
     }
 
     /// Fails it for a `cause` that does not name it.
@@ -123,7 +151,8 @@ impl Tree {
             return Err(failure.clone());
         }
         let span = self.span.get().cloned();
-        Ok(Report { span })
+        let tally = self.tally.get().copied().unwrap_or_default();
+        Ok(Report { span, tally })
     }
 
     /// Succeeds once it has ended, whether well or not.
@@ -142,7 +171,12 @@ impl Tree {
                 let since = self.failing_since.get_or_init(Instant::now);
                 if since.elapsed() > FAILURE_GRACE || deadline.has_passed() {
                     self.heard.store(true, Relaxed);
-                    let running = format!("the launch of `{name}` has failed, yet still runs");
+                    let running = match failure.kind() {
+                        ErrorKind::Cancelled => format!(
+                            "the launch of `{name}` still runs; have it poll `is_cancelled`"
+                        ),
+                        _ => format!("the launch of `{name}` has failed, yet still runs"),
+                    };
                     return Err(failure.context(running));
                 }
             } else if deadline.has_passed() {
@@ -202,6 +236,14 @@ impl Session {
             self.clear_failures(tree);
         }
         span.map(|span| tree.span.set(span));
+        if let Some(states) = self.trees.states.get() {
+            if tree.has_launchers {
+                let _ = tree.tally.set(states.take_tally(tree.id));
+            }
+            if tree.failure.get().is_some() {
+                states.clear_stop(tree.id);
+            }
+        }
         self.trees.remove(tree.id);
         tree.ledger.get().inspect(|ledger| ledger.recall_loans());
         tree.ended.store(true, Release);

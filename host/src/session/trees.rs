@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex};
 use aqlrt_abi::wire::{MAX_TREES, TreeId};
 
 use super::Tree;
+use super::resident::Lazy;
+use super::states::States;
 use crate::Error;
 use crate::calls::Ledger;
 use crate::pool::{Pool, Pooled};
@@ -15,6 +17,8 @@ use crate::util::lock;
 pub(crate) struct Trees {
     table: Mutex<Table>,
     pool: Pool<Tree>,
+    /// Made when the first module is loaded.
+    pub(super) states: Lazy<States>,
     /// The first failure of a kernel that has no tree, until a raw wait takes it.
     untied: Mutex<Option<Error>>,
     /// The ledger that such kernels share.
@@ -64,6 +68,15 @@ impl Trees {
             table.in_flight[id.index()] = None;
             let generation = id.generation().checked_add(1).unwrap_or(1);
             table.free.push_back(TreeId::new(id.index(), generation));
+        }
+    }
+
+    /// Tells the kernels of tree `id` to launch no more.
+    pub(super) fn stop(&self, id: TreeId) {
+        // Under the lock, or it could undo the stop of the next tree with this index.
+        let table = lock(&self.table);
+        if let (Some(_), Some(states)) = (table.get(id), self.states.get()) {
+            states.stop(id);
         }
     }
 

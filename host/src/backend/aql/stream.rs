@@ -1,5 +1,6 @@
 //! Launching the root of a tree through a hardware queue.
 
+use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -7,8 +8,10 @@ use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::{Duration, Instant};
 
 use aqlrt_abi::protocol::ring::SoleProducer;
-use aqlrt_abi::wire::{CELL_BYTES, LaunchHeader, MAX_TREES};
-use aqlrt_abi::{AmdSignal, BarrierAnd, Condition, FenceScope, Packet, RawPacket, SignalHandle};
+use aqlrt_abi::wire::{CELL_BYTES, CellHead, Errand, LaunchHeader, MAX_TREES};
+use aqlrt_abi::{
+    Address, AmdSignal, BarrierAnd, Condition, FenceScope, Packet, RawPacket, SignalHandle,
+};
 
 use super::{Aql, HardwareQueue, HostRing, ProducerCount, QueueSpec, Signal, Wakes};
 use crate::Result;
@@ -18,10 +21,10 @@ use crate::pool::Rota;
 use crate::util::Deadline;
 
 const SIGNALS_PER_BARRIER: usize = 5;
-const MAX_PACKETS_PER_LAUNCH: usize = 1 + MAX_DEPENDENCIES.div_ceil(SIGNALS_PER_BARRIER);
+const MAX_PACKETS_PER_LAUNCH: usize = 2 + MAX_DEPENDENCIES.div_ceil(SIGNALS_PER_BARRIER);
 /// Room for every tree at once. So a launch never waits for a kernel, and a running kernel's own
 /// packet stays as it is however early the GPU frees its slot.
-const PACKETS: usize = MAX_TREES * MAX_PACKETS_PER_LAUNCH;
+const PACKETS: usize = (MAX_TREES * MAX_PACKETS_PER_LAUNCH).next_power_of_two();
 /// How long the read index may lag behind completion.
 const READ_INDEX_LAG: Duration = Duration::from_secs(5);
 const CELLS_PER_SLAB: usize = 32;
@@ -110,7 +113,9 @@ fn barrier(dependencies: &[Arc<dyn Completion>]) -> RawPacket {
 impl Stream for AqlStream {
     unsafe fn launch(&mut self, launch: &Submission<'_>) -> Result<Arc<dyn Completion>> {
         let make = || Ticket::new(&self.site, &mut self.slab);
-        let ticket = self.tickets.lend(make, Ticket::arm)?;
+        let ticket = self.tickets.lend(make, |ticket| {
+            ticket.arm(1 + i64::from(launch.steward.is_some()))
+        })?;
         let (at, signal) = (ticket.slab.address(ticket.cell), ticket.signal.handle());
         let kernarg = at.offset(LaunchHeader::ARGS_OFFSET);
         let mut dispatch = launch.kernel.target.packet(launch.sizes, kernarg);
@@ -120,8 +125,23 @@ impl Stream for AqlStream {
         // SAFETY: the ticket makes the cell ours, and the last launch to use it has ended.
         let cell = unsafe { &mut *ticket.slab.pointer(ticket.cell) };
         let (header, segment) = cell.split_at_mut(LaunchHeader::ARGS_OFFSET as usize);
-        let sealed = LaunchHeader::new(at, launch.secret, launch.tree, signal);
-        header[..size_of::<LaunchHeader>()].copy_from_slice(bytemuck::bytes_of(&sealed));
+        let mut head = CellHead {
+            header: LaunchHeader::new(at, launch.secret, launch.tree, signal),
+            scope: Address::NULL,
+            errand: Errand {
+                place: Address::NULL,
+                task: at.0 | Errand::AFTER_ROOT,
+            },
+        };
+        let steward = launch.steward.map(|steward| {
+            (head.header.duties, head.errand.place) = (steward.duties, steward.frames);
+            Errand::packet(
+                &steward.kernel,
+                at.offset(offset_of!(CellHead, errand) as u64),
+            )
+            .to_raw()
+        });
+        header.copy_from_slice(bytemuck::bytes_of(&head));
         launch.kernel.fill_segment(segment, launch.args, &dispatch);
         let last = &mut segment[launch.kernel.segment_bytes.saturating_sub(1)];
         // SAFETY: it is a reference.
@@ -130,7 +150,7 @@ impl Stream for AqlStream {
         let mut packets = [RawPacket::INVALID; MAX_PACKETS_PER_LAUNCH];
         let barriers = launch.after.chunks(SIGNALS_PER_BARRIER).map(barrier);
         let mut count = 0;
-        for packet in barriers.chain([dispatch.to_raw()]) {
+        for packet in barriers.chain([dispatch.to_raw()]).chain(steward) {
             packets[count] = packet;
             count += 1;
         }
@@ -167,9 +187,9 @@ impl Ticket {
     }
 
     /// Not by [`Signal::store`], which may enter the driver to wake waiters: there are none.
-    fn arm(&mut self) -> Result<()> {
+    fn arm(&mut self, launches: i64) -> Result<()> {
         // Relaxed: publishing the packet releases it.
-        self.value().store(1, Relaxed);
+        self.value().store(launches, Relaxed);
         *self.polled.get_mut() = false;
         Ok(())
     }
