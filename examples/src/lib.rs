@@ -2,10 +2,16 @@
 
 #![no_std]
 
+pub mod bfs;
 pub mod call_storm;
 pub mod file_stream;
 pub mod hello;
 pub mod host_calls;
+pub mod jacobi;
 pub mod paged_table;
+pub mod peer_dispatch;
+pub mod quadrature;
+pub mod quicksort;
 pub mod sample;
+pub mod scheduler;
 pub mod tour;
