@@ -9,6 +9,7 @@
 
 mod launch_ring;
 mod model;
+mod pool;
 mod ring;
 mod signal;
 mod wake;

@@ -105,7 +105,7 @@ macro_rules! words {
             fn cas(&self, expected: $int, new: $int, order: Ordering) -> $int {
                 let failure = if matches!(order, Relaxed | Release) { Relaxed } else { Acquire };
                 let found = self.0.compare_exchange(expected, new, order, failure);
-                wrote(found).unwrap_or_else(|other| other)
+                found.map_or_else(|other| other, wrote)
             }
         }
     )*};
