@@ -3,6 +3,12 @@
 use aqlrt_device::prelude::*;
 use aqlrt_device::{barrier, ids, raw};
 
+/// The compiler finds dynamic LDS in another way outside a kernel's own function.
+#[inline(never)]
+fn word_from_afar(word: usize) -> *mut u32 {
+    raw::dynamic_lds().cast::<u32>().wrapping_add(word)
+}
+
 /// Each workgroup fills its LDS with words of its own. Each work-item then notes the size, and the
 /// sum of the words that its neighbour wrote.
 #[kernel]
@@ -19,7 +25,7 @@ pub fn through_lds(seen: Each<[u32; 2]>) {
     }
     barrier();
     // SAFETY: the barrier came after every write.
-    let words = share((mine + 1) % step).map(|word| unsafe { lds.cast::<u32>().add(word).read() });
+    let words = share((mine + 1) % step).map(|word| unsafe { word_from_afar(word).read() });
     let sum = words.fold(0, u32::wrapping_add);
     if let Some(seen) = seen.mine() {
         *seen = [lds.len() as u32, sum];

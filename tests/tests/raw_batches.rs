@@ -45,8 +45,13 @@ fn each_lanes_batch_lies_in_a_row_whatever_the_others_send() {
         let first = (1 << 32) - 3;
         let queues = [(); 2].map(|()| IdleQueue::new(rt, 256, first));
         let packets = Vec::from_iter((0..500).map(|it| numbered(it).to_raw()));
-        let choose =
-            |it: usize| batch(queues[it % 2].handle(), 5 * it..5 * it + it % 5, it % 3 > 0);
+        let choose = |it: usize| {
+            batch(
+                queues[it % 2].handle(),
+                5 * it..5 * it + it % 5,
+                it % 3 != 1,
+            )
+        };
         // SAFETY: the rings have room, and nobody drains them.
         let sent = unsafe { start_batches(rt, &packets, &Vec::from_iter((0..100).map(choose))) };
         let sent = sent.finish();
