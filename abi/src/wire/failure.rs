@@ -23,6 +23,8 @@ impl FailureCause {
     pub const NO_FRAMES: Self = Self(5);
     /// A launch that could take one GPU's memory to another. The first value is the owner.
     pub const OUT_OF_REACH: Self = Self(6);
+    /// A tail through a launcher that a continuation waits for.
+    pub const JOINED_TAIL: Self = Self(7);
 }
 
 /// The part of a [`FailureRecord`] that is written before it is published.

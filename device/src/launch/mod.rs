@@ -16,7 +16,7 @@ use core::sync::atomic::Ordering::AcqRel;
 use aqlrt_abi::Address;
 use aqlrt_abi::protocol::Word;
 use aqlrt_abi::typed::Kernel;
-use aqlrt_abi::wire::{ArgSink, LaunchTarget};
+use aqlrt_abi::wire::{ArgSink, FailureCause, LaunchTarget};
 
 use crate::arch::Lanes;
 use crate::param::Passed;
@@ -183,6 +183,8 @@ impl<'t, K: Kernel> Launcher<'t, K> {
     /// `args` are as for [`launch_remote`](Self::launch_remote). Besides, a reference to an
     /// [`Each`](crate::Each) or a [`PerGroup`](crate::PerGroup) stands for the whole slice.
     ///
+    /// A tail also waits for the kernel's continuations, so one from a [`Join`] fails the tree.
+    ///
     /// ```ignore
     /// if data.index() == 0 {
     ///     total.launch_tail((), (&data, sum));
@@ -198,6 +200,9 @@ impl<'t, K: Kernel> Launcher<'t, K> {
             let Some(child) = Child::new(self.target, shape, &args) else {
                 return;
             };
+            if self.joined.exists() {
+                child.refuse(FailureCause::JOINED_TAIL);
+            }
             let (scope, lanes) = (child.scope(), Lanes::active());
             let tail = child.defer(lanes, child.parent.join());
             (*tail.fields()).marker = crate::marker!(b"t").address;

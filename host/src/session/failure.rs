@@ -153,6 +153,11 @@ impl Session {
                  launch it there, or use a shared buffer",
                 site.values[0]
             )),
+            FailureCause::JOINED_TAIL => Some(error!(
+                InvalidInput,
+                "cannot launch `{name}` as a tail through a joined launcher: the tail would wait for \
+                 the continuation that waits for it; use `launch`"
+            )),
             FailureCause::STATIC_TO_PEER => Some(error!(
                 InvalidInput,
                 "cannot launch `{name}` on {gpu} with a slice of a constant or a static, which can go \
