@@ -50,6 +50,13 @@ const BENCHMARKS: &[Benchmark] = &[
         minutes: 2,
     },
     Benchmark {
+        name: "dispatch",
+        program: Program::Shared,
+        needs: &[Need::Llvm],
+        part_needs: &[],
+        minutes: 3,
+    },
+    Benchmark {
         name: "emulator",
         program: Program::CargoBench("--package aqlrt-emu --bench speed"),
         needs: &[Need::Llvm],

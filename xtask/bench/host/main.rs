@@ -4,6 +4,7 @@ mod billion;
 mod calls;
 mod codegen;
 mod counters;
+mod dispatch;
 mod emulated;
 mod launch;
 mod llvm;
@@ -21,6 +22,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("calls", calls::run),
     ("codegen", codegen::run),
     ("counters", counters::run),
+    ("dispatch", dispatch::run),
     ("launch", launch::run),
 ];
 

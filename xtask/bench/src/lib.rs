@@ -6,4 +6,5 @@
 pub mod billion;
 pub mod calls;
 pub mod codegen;
+pub mod dispatch;
 pub mod launch;
