@@ -29,3 +29,14 @@ type Element = u64;
 
 #[kernel]
 pub fn wider_on_the_gpu(_data: Each<Element>) {}
+
+/// Elements may have the names of parameter types, and get no lifetime for that.
+pub mod namesakes {
+    use aqlrt_device::prelude::*;
+
+    type Remote<T> = [T; 2];
+    type PerGroup<T> = [T; 3];
+
+    #[kernel]
+    pub fn takes_namesakes(_read: &[Remote<u32>], _written: Each<PerGroup<u32>>) {}
+}

@@ -4,13 +4,38 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeReference};
 
 /// Types whose first generic argument is a lifetime that users may leave out.
-const BORROWING_TYPES: [&str; 5] = ["Each", "PerGroup", "Remote", "Launcher", "Launchers"];
+const BORROWING_TYPES: [&str; 2] = ["Each", "Launcher"];
+/// The same, but only as a whole parameter: an element of that name is the user's own type.
+const BORROWING_PARAMETERS: [&str; 3] = ["PerGroup", "Remote", "Launchers"];
 
 /// `ty` with `lifetime` in place of every lifetime but `'static`, written or not.
 pub(crate) fn substitute(ty: &Type, lifetime: &Lifetime) -> Type {
     let mut ty = ty.clone();
+    if let Some(segment) = outermost(&mut ty) {
+        lend(segment, &BORROWING_PARAMETERS, lifetime);
+    }
     Substitute(lifetime).visit_type_mut(&mut ty);
     ty
+}
+
+fn outermost(ty: &mut Type) -> Option<&mut PathSegment> {
+    match ty {
+        Type::Group(group) => outermost(&mut group.elem),
+        Type::Paren(paren) => outermost(&mut paren.elem),
+        Type::Path(path) => path.path.segments.last_mut(),
+        _ => None,
+    }
+}
+
+/// Gives `segment` the lifetime that it leaves out, if it is one of `names`.
+fn lend(segment: &mut PathSegment, names: &[&str], lifetime: &Lifetime) {
+    if let PathArguments::AngleBracketed(generics) = &mut segment.arguments
+        && names.iter().any(|name| segment.ident == name)
+        && !matches!(generics.args.first(), Some(GenericArgument::Lifetime(_)))
+    {
+        let lifetime = GenericArgument::Lifetime(lifetime.clone());
+        generics.args.insert(0, lifetime);
+    }
 }
 
 /// The first `'static` in `ty`.
@@ -35,14 +60,7 @@ impl VisitMut for Substitute<'_> {
     }
 
     fn visit_path_segment_mut(&mut self, segment: &mut PathSegment) {
-        if let PathArguments::AngleBracketed(generics) = &mut segment.arguments
-            && BORROWING_TYPES.iter().any(|name| segment.ident == name)
-            && !matches!(generics.args.first(), Some(GenericArgument::Lifetime(_)))
-        {
-            generics
-                .args
-                .insert(0, GenericArgument::Lifetime(self.0.clone()));
-        }
+        lend(segment, &BORROWING_TYPES, self.0);
         visit_mut::visit_path_segment_mut(self, segment);
     }
 }
