@@ -55,3 +55,16 @@ pub fn update_all(id: u32, a: &[AtomicU32], b: &[AtomicI32], c: &[AtomicU64], d:
 pub fn contend(a: &[AtomicU32], b: &[AtomicI32], c: &[AtomicU64], d: &[AtomicI64]) {
     update_all(ids::global_id().x, a, b, c, d);
 }
+
+/// Makes atomics of a slice that the host gave it as plain numbers.
+#[kernel(single)]
+pub fn make_atomics<'t>(child: Launcher<'t, count_up>, words: &'t mut [u32]) {
+    child.launch_remote(Grid::linear(5, 32), (Remote::from(words),));
+}
+
+#[kernel]
+pub fn count_up(words: &[AtomicU32]) {
+    for word in words {
+        word.fetch_add(1, Relaxed);
+    }
+}

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 use std::thread;
 use std::time::Instant;
 
-use aqlrt::{Atomics, Backend, ErrorKind, Grid, Runtime};
-use aqlrt_tests::atomics::{OPERATIONS, answer, contend, delegate, update_all};
+use aqlrt::{Atomics, Backend, ErrorKind, Grain, Grid, Placement, Runtime};
+use aqlrt_tests::atomics::{OPERATIONS, answer, contend, delegate, make_atomics, update_all};
 use aqlrt_tests::basic::never_ends;
 
 use crate::raw_support::GLANCE;
@@ -142,4 +142,20 @@ fn another_runtimes_and_a_gpu_without_host_atomics_are_refused() {
     launch(0, &words(&rt, 3)).unwrap();
     let foreign = launch(0, &words(&runtime(), 3));
     assert_fails(foreign, ErrorKind::InvalidInput, &["another runtime"]);
+}
+
+#[test]
+fn atomics_that_a_kernel_makes_need_a_link_that_has_them() {
+    let builder = Runtime::builder().backend(Backend::Emu);
+    let rt = builder.emulate_no_host_atomics(1).build().unwrap();
+    let gpu = rt.gpu(0).unwrap();
+    let (queue, child) = (gpu.queue().unwrap(), gpu.launcher().unwrap());
+    let count_on = |home| {
+        let placement = Placement::on(&rt.gpu(home).unwrap()).grain(Grain::Fine);
+        let mut words = placement.open_to(&gpu).buffer(&[0u32]).unwrap();
+        run(queue.launch::<make_atomics>((), (&child, &mut words))).and_then(|_| words.read())
+    };
+    assert_eq!(count_on(0).unwrap(), [5]);
+    let parts = ["`make_atomics`", "GPU 0", "no atomics across that link"];
+    assert_fails(count_on(1), ErrorKind::Unsupported, &parts);
 }

@@ -16,6 +16,8 @@ pub enum MarkerKind {
     Holds,
     /// `t`: it has tails.
     Tails,
+    /// `a`: it hands on plain memory as atomics.
+    MakesAtomics,
     /// `k`: no need, but the kernel's own [`Fingerprint`](super::Fingerprint), which the build adds.
     Fingerprint,
 }
@@ -28,6 +30,7 @@ impl MarkerKind {
             (b'p', rest) => Some((Self::Print, rest)),
             (b'h', rest) => Some((Self::Holds, rest)),
             (b't', rest) => Some((Self::Tails, rest)),
+            (b'a', rest) => Some((Self::MakesAtomics, rest)),
             (b'k', rest) => Some((Self::Fingerprint, rest)),
             _ => None,
         }

@@ -52,6 +52,15 @@ impl<T> Range<T> {
         }
     }
 
+    /// Lowers it for a slice of atomics. The marker has the host check the links to it.
+    #[inline(always)]
+    fn as_atomics(&self, sink: &mut impl ArgSink) {
+        let marker = crate::marker!(b"a").address;
+        // SAFETY: a marker is a static with some bytes. Volatile, so that the build sees it used.
+        unsafe { (marker.0 as *const u8).read_volatile() };
+        self.as_slice(sink);
+    }
+
     /// Lowers it for a [`Remote`].
     #[inline(always)]
     pub(crate) fn as_remote(&self, sink: &mut impl ArgSink) {
@@ -109,8 +118,8 @@ macro_rules! stand_ins {
         [T] &$shared_out<'t, T> => &'t [T], way::Tail, |it| it.whole(), as_slice;
     })*};
     (atomics $($atomic:ty: $value:ty),*) => {$(stand_ins! {
-        ['s] &mut Held<'s, $value> => &'t [$atomic], way::Step<'s>, |it| it.range(), as_slice;
-        [W] Remote<'t, $value> => &'t [$atomic], W, |it| it.0, as_slice;
+        ['s] &mut Held<'s, $value> => &'t [$atomic], way::Step<'s>, |it| it.range(), as_atomics;
+        [W] Remote<'t, $value> => &'t [$atomic], W, |it| it.0, as_atomics;
     })*};
 }
 

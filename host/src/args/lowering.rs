@@ -25,6 +25,8 @@ pub struct Lowering<'a> {
     remote: PerArg<usize>,
     /// Where the buffers lie that it takes as atomics.
     atomics: PerArg<Home>,
+    /// Some kernel of the tree may hand on any slice that it can write as atomics.
+    makes_atomics: bool,
     /// It takes [`Atomics`](crate::Atomics).
     pub(crate) shares_atomics: bool,
 }
@@ -34,6 +36,7 @@ impl<'a> Lowering<'a> {
         Self {
             gpu,
             session,
+            makes_atomics: kernel.needs.makes_atomics(),
             root: Root::new(kernel),
             targets: GpuSet::default(),
             remote: PerArg::new(),
@@ -125,6 +128,7 @@ impl<'a> Lowering<'a> {
         self.session.check_served(&child)?;
         self.root.gpus = self.root.gpus.with(child.gpu);
         self.root.has_launchers = true;
+        self.makes_atomics |= child.needs.makes_atomics();
         self.targets = self.targets.with(child.gpu);
         let own = launcher.own_target(self.session)?;
         self.root.kept.extend(own.clone().map(|own| own as _));
@@ -169,6 +173,12 @@ impl<'a> Lowering<'a> {
             senders.try_for_each(|from| self.check_enqueues(from, Some(target)))?;
         }
         self.check_buffers()?;
+        if self.makes_atomics {
+            // A `Remote` is no concern: it lies in host memory, or only its own GPU touches it.
+            let written = (self.root.buffers.iter().enumerate())
+                .filter(|(at, (_, access))| *access == Access::Write && !self.remote.contains(at));
+            (self.atomics).extend(written.map(|(_, (memory, _))| memory.place.home));
+        }
         self.check_atomics()?;
         Ok(&mut self.root)
     }
@@ -194,7 +204,7 @@ impl<'a> Lowering<'a> {
             if !self.atomics.iter().all(reaches) && Arc::clone(platform).aql().is_some() {
                 bail!(
                     Unsupported,
-                    "cannot launch `{}`: it takes atomics that lie outside {gpu} ({}), which has \
+                    "cannot launch `{}`: it may use atomics that lie outside {gpu} ({}), which has \
                      no atomics across that link; make that buffer on the GPU",
                     self.name(),
                     facts.name

@@ -19,6 +19,7 @@ pub(crate) struct Needs {
     functions: Vec<(MarkerId, String)>,
     prints: bool,
     duties: Duties,
+    makes_atomics: bool,
     /// Those of its builds, one for each target, without repeats.
     fingerprints: Vec<Fingerprint>,
 }
@@ -31,6 +32,11 @@ impl Needs {
 
     pub(crate) fn duties(&self) -> Duties {
         self.duties
+    }
+
+    /// Whether it may hand on memory that it can write as a slice of atomics.
+    pub(crate) fn makes_atomics(&self) -> bool {
+        self.makes_atomics
     }
 
     pub(crate) fn calls_host(&self) -> bool {
@@ -109,6 +115,7 @@ impl Services {
                 }
                 MarkerKind::Holds => needs.duties.0 |= Duties::HOLDS.0,
                 MarkerKind::Tails => needs.duties.0 |= Duties::TAILS.0,
+                MarkerKind::MakesAtomics => needs.makes_atomics = true,
                 MarkerKind::Print => {
                     needs.prints = true;
                     let format = Format::parse(text).map_err(|cause| error!(Load, "{cause}"))?;

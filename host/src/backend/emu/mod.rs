@@ -107,7 +107,9 @@ impl Emulator {
             host_atomics: !settings.without_host_atomics.contains(gpu),
             peer_atomics: match settings.without_host_atomics.contains(gpu) {
                 true => GpuSet::only(gpu),
-                false => all,
+                false => (all.iter())
+                    .filter(|peer| !settings.without_host_atomics.contains(*peer))
+                    .collect(),
             },
             reaches: all,
             numa_node: None,
