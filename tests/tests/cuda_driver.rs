@@ -106,6 +106,14 @@ fn a_load_error_holds_the_compilers_log() {
 }
 
 #[test]
+fn a_launcher_is_refused_with_the_back_ends_that_have_them() {
+    with_stub("whole", || {
+        let parts = ["launches from kernels", "cuda", "use an AMD GPU"];
+        assert_fails(gpu().launcher::<add>(), ErrorKind::Unsupported, &parts);
+    });
+}
+
+#[test]
 fn too_many_workgroups_along_y_or_z_are_refused() {
     with_stub("whole", || {
         let gpu = gpu();

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const FILES: [&str; 3] = ["borrows", "signatures", "types"];
+const FILES: [&str; 5] = ["borrows", "lending", "signatures", "stand_ins", "types"];
 
 /// The file, line and full text of each error.
 fn compile(tests: &Path) -> Vec<(String, u64, String)> {
