@@ -96,10 +96,14 @@ fn the_frames_hold_their_number_and_one_more_names_the_setting() {
 #[test]
 fn launchers_among_the_lent_arguments_are_joined_and_frames_are_reused() {
     let rig = Rig::new(Runtime::builder().frames(8));
-    for gpu in [0, 1] {
-        let mut data = rig.shared(&[7u32; 40]);
-        rig.run::<repeat>((), (rig.on(0), rig.on(gpu), 150, &mut data))
+    // A long stamp would still run when the next began, if that did not wait for it.
+    for (gpu, len, rounds) in [(0, 40, 150), (1, 40, 150), (1, 4000, 5)] {
+        let mut data = rig.shared(&vec![7u32; len]);
+        rig.run::<repeat>((), (rig.on(0), rig.on(gpu), rounds, &mut data))
             .unwrap();
-        assert_eq!(data.read().unwrap(), [after_stamps(7, (1..=150).rev()); 40]);
+        assert_eq!(
+            data.read().unwrap(),
+            vec![after_stamps(7, (1..=rounds).rev()); len]
+        );
     }
 }
