@@ -2,14 +2,13 @@
 
 use core::marker::PhantomData;
 
-use crate::arch::Axis;
 use crate::ids;
 use crate::launch::handed::Range;
 
-/// A mutable slice of which each work-item may take one element.
+/// A mutable slice of which each work-item may take its own elements.
 ///
-/// Work-items are numbered along x, then y, then z, across the whole grid. To give each several
-/// elements, use a slice of arrays.
+/// Work-items are numbered along x, then y, then z, across the whole grid. Of `n` work-items, the
+/// one numbered `i % n` owns element `i`. To give each a run of neighbours, use a slice of arrays.
 pub struct Each<'t, T> {
     start: *mut T,
     len: usize,
@@ -45,12 +44,7 @@ impl<'t, T> Each<'t, T> {
     /// The index of this work-item's element, which may be past the end.
     #[inline(always)]
     pub fn index(&self) -> usize {
-        // A launch has fewer than 2^63 work-items, so nothing wraps.
-        let within = |outer: usize, axis| {
-            let start = outer.wrapping_mul(ids::items_along(axis) as usize);
-            start.wrapping_add(ids::id_along(axis) as usize)
-        };
-        within(within(ids::id_along(Axis::Z) as usize, Axis::Y), Axis::X)
+        ids::global_index()
     }
 
     /// This work-item's element; `None` if the grid is larger than the slice and it has none.
@@ -59,5 +53,23 @@ impl<'t, T> Each<'t, T> {
         let index = self.index();
         // SAFETY: the index is in bounds, no other work-item has it, and `self` is used up.
         (index < self.len).then(|| unsafe { &mut *self.start.add(index) })
+    }
+
+    /// All of this work-item's elements, with their indices: a grid-stride loop, in which a grid of
+    /// any size covers the whole slice. The first is the one that [`mine`](Self::mine) gives.
+    ///
+    /// ```
+    /// # use aqlrt_device::Each;
+    /// fn saxpy(a: f32, x: &[f32], y: Each<f32>) {
+    ///     for (i, y) in y.strided() {
+    ///         *y += a * x[i];
+    ///     }
+    /// }
+    /// ```
+    #[inline(always)]
+    pub fn strided(self) -> impl Iterator<Item = (usize, &'t mut T)> {
+        // SAFETY: each index is in bounds and comes once, no other work-item has it, and `self` is
+        // used up.
+        ids::strided(self.len).map(move |index| (index, unsafe { &mut *self.start.add(index) }))
     }
 }

@@ -102,6 +102,41 @@ pub(crate) fn items_along(axis: Axis) -> u32 {
     work_items(tiling.full_groups, tiling.group_size, tiling.remainder)
 }
 
+/// This work-item's number in the grid, counting along x, then y, then z.
+#[inline(always)]
+pub(crate) fn global_index() -> usize {
+    // A launch has fewer than 2^63 work-items, so nothing wraps.
+    let within = |outer: usize, axis| {
+        let start = outer.wrapping_mul(items_along(axis) as usize);
+        start.wrapping_add(id_along(axis) as usize)
+    };
+    within(within(id_along(Axis::Z) as usize, Axis::Y), Axis::X)
+}
+
+/// This work-item's share of the indices `0..len`: its own number in the grid, and from there on in
+/// steps of the grid's size. Each index goes to one work-item, whatever the grid's shape.
+///
+/// It is the grid-stride loop for slices that are only read, and gives the same indices as
+/// [`Each::strided`](crate::Each::strided). Indices stop short of `isize::MAX`, as a slice's do.
+#[inline(always)]
+pub fn strided(len: usize) -> impl Iterator<Item = usize> {
+    let [x, y, z] = <[u32; 3]>::from(grid_size()).map(|items| items as usize);
+    steps(global_index(), x.wrapping_mul(y).wrapping_mul(z), len)
+}
+
+/// As `(next..end).step_by(step)`, for a `step` from 1 to 2^63, but with one test a turn and no panic.
+#[inline(always)]
+pub(crate) fn steps(mut next: usize, step: usize, end: usize) -> impl Iterator<Item = usize> {
+    let end = end.min(isize::MAX as usize);
+    core::iter::from_fn(move || {
+        let index = next;
+        (index < end).then(|| {
+            next = index.wrapping_add(step);
+            index
+        })
+    })
+}
+
 /// An axis holds at most `u32::MAX` work-items, so this never wraps. Saying that it may keeps the
 /// panic code out of kernels built with overflow checks.
 #[inline(always)]
