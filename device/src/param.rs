@@ -78,10 +78,10 @@ pub unsafe trait Param<'t, Family> {
         passed.lower(sink);
     }
 
-    /// See [`Passed::join`].
+    /// Has the launchers in an argument count their launches in `frame`, unless that is null.
     ///
     /// # Safety
-    /// As there.
+    /// The running kernel holds the frame for as long as the argument is used.
     #[inline(always)]
     unsafe fn join(passed: &mut Self::Passed, frame: Address) {
         // SAFETY: the caller's promise.

@@ -95,7 +95,7 @@ impl<A: Atomic> Arg<param::Updates<A::Value>> for &Atomics<A> {
     fn lower(self, lowering: &mut Lowering<'_>) -> Result<()> {
         lowering.check_runtime(&self.buffer.core, "atomics")?;
         lowering.shares_atomics = true;
-        lowering.root.kept.push(self.buffer.memory.clone());
+        lowering.root.claims.kept.push(self.buffer.memory.clone());
         lowering.scalar(self.address())?;
         lowering.scalar(self.buffer.len())
     }

@@ -3,20 +3,18 @@
 use std::alloc::Layout;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex};
+use std::ops::RangeBounds;
+use std::sync::Arc;
 
 use aqlrt_abi::Address;
 use bytemuck::Pod;
 
 use crate::backend::{Block, Place};
-use crate::error::{bail, error};
-use crate::pool::Pooled;
-use crate::registry::Registry;
+use crate::error::error;
+use crate::memory::Memory;
 use crate::runtime::Core;
-use crate::session::Tree;
-use crate::util::{Deadline, lock, wait_for_sole_owner};
-use crate::{Gpu, Result};
+use crate::util::wait_for_sole_owner;
+use crate::{Gpu, Result, Slice, SliceMut};
 
 /// As the vendors' allocators give, so that a wave's accesses coalesce.
 const ALIGN: usize = 256;
@@ -34,94 +32,33 @@ pub struct Buffer<T> {
     element: PhantomData<fn() -> T>,
 }
 
-/// What a launch does with a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
-    Read,
-    Write,
-}
-
-/// A buffer's allocation and its users.
-pub(crate) struct Memory {
-    pub(crate) block: Box<dyn Block>,
-    pub(crate) bytes: usize,
-    pub(crate) place: Place,
-    users: Mutex<Vec<(Pooled<Tree>, Access)>>,
-    pub(crate) loans: AtomicUsize,
-    registry: Arc<Registry>,
-}
-
-impl Memory {
-    /// Calls `visit` with each tree that must end before `access` can start, or whose writes failed
-    /// unheard.
-    pub(crate) fn conflicts(&self, access: Access, mut visit: impl FnMut(&Pooled<Tree>, Access)) {
-        let mut users = lock(&self.users);
-        let mut unheard = false;
-        users.retain(|(tree, used)| {
-            let first_unheard = || *used == Access::Write && tree.failed_unheard();
-            !tree.has_ended() || (first_unheard() && !std::mem::replace(&mut unheard, true))
-        });
-        for (tree, used) in users.iter() {
-            if access == Access::Write || *used == Access::Write {
-                visit(tree, *used);
-            }
-        }
-    }
-
-    pub(crate) fn add_user(&self, tree: &Pooled<Tree>, access: Access) {
-        lock(&self.users).push((tree.clone(), access));
-    }
-
-    /// Waits until no kernel uses it, however they ended.
-    fn wait_for_users(&self) -> Result<()> {
-        let users = lock(&self.users).clone();
-        (users.iter()).try_for_each(|(tree, _)| tree.wait_until_ended(Deadline::NEVER))
-    }
-
-    /// Waits until the host may have this access.
-    pub(crate) fn settle(&self, access: Access) -> Result<()> {
-        let mut trees = Vec::new();
-        self.conflicts(access, |tree, used| trees.push((tree.clone(), used)));
-        for (tree, used) in trees {
-            tree.wait_until_ended(Deadline::NEVER)?;
-            if used == Access::Write && tree.failed_unheard() {
-                tree.outcome()?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Memory {
-    fn drop(&mut self) {
-        self.registry.remove_memory(self);
-    }
-}
-
 impl<T: Pod> Buffer<T> {
     pub(crate) fn new(core: &Arc<Core>, place: Place, contents: &[T]) -> Result<Self> {
+        let buffer = Self::uninit(core, place, contents.len())?;
+        // SAFETY: the block is this large, and nobody else knows it yet.
+        unsafe { (buffer.memory.block).write(0, bytemuck::cast_slice(contents))? };
+        Ok(buffer)
+    }
+
+    pub(crate) fn filled(core: &Arc<Core>, place: Place, len: usize, value: T) -> Result<Self> {
+        let mut buffer = Self::uninit(core, place, len)?;
+        buffer.fill(value).map(|()| buffer)
+    }
+
+    /// The caller writes all of it.
+    fn uninit(core: &Arc<Core>, place: Place, len: usize) -> Result<Self> {
         // Frees what was dropped while launches still used it.
         core.session().reap();
-        let layout = Layout::for_value(contents).align_to(ALIGN);
-        let layout = layout.map_err(|_| error!(Exhausted, "the buffer would be too large"))?;
-        let block = core.platform.allocate(layout, place, "buffer")?;
-        // SAFETY: the block is this large, and nobody else knows it yet.
-        unsafe { block.write(0, bytemuck::cast_slice(contents))? };
-        Ok(Self::over(core, block, place, contents.len()))
+        let layout = Layout::array::<T>(len).and_then(|it| it.align_to(ALIGN));
+        let bytes = len as u128 * size_of::<T>() as u128;
+        let block = core.allocate(layout.ok(), bytes, place)?;
+        Ok(Self::over(core, block, place, len))
     }
 
     /// `block` holds `len` elements, and lies at `place`.
     pub(crate) fn over(core: &Arc<Core>, block: Box<dyn Block>, place: Place, len: usize) -> Self {
         const { assert!(size_of::<T>() != 0, "a buffer's elements cannot be empty") };
-        let memory = Arc::new(Memory {
-            block,
-            bytes: len * size_of::<T>(),
-            place,
-            users: Mutex::default(),
-            loans: AtomicUsize::new(0),
-            registry: Arc::clone(&core.registry),
-        });
-        core.registry.add_memory(&memory);
+        let memory = Memory::new(block, len * size_of::<T>(), place, &core.registry);
         Self {
             memory,
             core: Arc::clone(core),
@@ -136,11 +73,15 @@ impl<T: Pod> Buffer<T> {
     /// # Errors
     /// One of those launches failed, and no wait has said so yet. Reading again gives what it left.
     pub fn read(&self) -> Result<Vec<T>> {
-        self.memory.settle(Access::Read)?;
-        let mut contents = bytemuck::zeroed_vec(self.len);
-        // SAFETY: the lengths are equal, its writers have ended, and a new one needs `&mut self`.
-        unsafe { (self.memory.block).read(0, bytemuck::cast_slice_mut(&mut contents))? };
-        Ok(contents)
+        Slice::from(self).read()
+    }
+
+    /// As [`read`](Self::read), into `to`.
+    ///
+    /// # Errors
+    /// Also if the lengths differ.
+    pub fn read_into(&self, to: &mut [T]) -> Result<()> {
+        Slice::from(self).read_into(to)
     }
 
     /// Waits for the launches that use it, and replaces its contents.
@@ -149,18 +90,23 @@ impl<T: Pod> Buffer<T> {
     /// The lengths differ; it [is lent](Self::is_lent); or a launch that wrote it failed, and no wait
     /// has said so yet.
     pub fn write(&mut self, contents: &[T]) -> Result<()> {
-        if contents.len() != self.len {
-            bail!(
-                InvalidInput,
-                "cannot write {} elements to a buffer of {}; the lengths must be equal",
-                contents.len(),
-                self.len
-            );
-        }
-        self.memory.settle(Access::Write)?;
-        self.refuse_if_lent()?;
-        // SAFETY: the lengths are equal, its users have ended, and a new one needs `self`.
-        unsafe { self.memory.block.write(0, bytemuck::cast_slice(contents)) }
+        SliceMut::from(self).write(contents)
+    }
+
+    /// As [`SliceMut::fill`].
+    ///
+    /// # Errors
+    /// As there.
+    pub fn fill(&mut self, value: T) -> Result<()> {
+        SliceMut::from(self).fill(value)
+    }
+
+    /// As [`SliceMut::copy_from`].
+    ///
+    /// # Errors
+    /// As there.
+    pub fn copy_from<'f>(&mut self, from: impl Into<Slice<'f, T>>) -> Result<()> {
+        SliceMut::from(self).copy_from(from)
     }
 }
 
@@ -173,6 +119,22 @@ impl<T> Buffer<T> {
     /// Whether it has none.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+
+    /// A range of it, to read.
+    ///
+    /// # Errors
+    /// `range` is not within it.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
+        Slice::from(self).slice(range)
+    }
+
+    /// A range of it, to read and write.
+    ///
+    /// # Errors
+    /// `range` is not within it.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
+        self.slice(range).map(SliceMut::new)
     }
 
     /// Whether `gpu` may use it.

@@ -78,6 +78,14 @@ impl Gpu {
         Placement::on(self).buffer(contents)
     }
 
+    /// `len` zeros in this GPU's own memory.
+    ///
+    /// # Errors
+    /// There is not enough memory.
+    pub fn zeroed<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Placement::on(self).filled(len, T::zeroed())
+    }
+
     /// A copy of `contents` in host memory near this GPU. Every GPU can use it, and a kernel can hand
     /// it to a peer.
     ///

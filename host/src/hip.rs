@@ -13,8 +13,8 @@ use bytemuck::Pod;
 use crate::backend::rocr::foreign::ForeignBlock;
 use crate::backend::rocr::hip::devices;
 use crate::backend::{Block, GpuId, Place};
-use crate::buffer::Access;
 use crate::error::{bail, error};
+use crate::memory::Access;
 use crate::runtime::Core;
 use crate::{Backend, Buffer, Gpu, Result, Runtime};
 
@@ -135,6 +135,6 @@ unsafe fn find<T>(core: &Arc<Core>, start: *mut T, len: usize) -> Result<Foreign
 /// The back end is not `rocr`; or a launch that wrote it failed, and no wait has said so yet.
 pub fn pointer<T>(buffer: &Buffer<T>) -> Result<*mut T> {
     check_backend(&buffer.core)?;
-    buffer.memory.settle(Access::Write)?;
+    buffer.memory.all(Access::Write).settle()?;
     Ok(buffer.address().0 as *mut T)
 }

@@ -2,23 +2,28 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use crate::Result;
 use crate::pool::Pooled;
 use crate::runtime::Core;
 use crate::session::{Tally, Tree};
-use crate::util::Deadline;
+use crate::util::{Deadline, lock};
 
-/// A kernel that the host launched, and all that it launches in turn.
+/// Work on a queue: a kernel and all that it launches in turn, a batch, a copy or a callback.
 ///
 /// Dropping or leaking it is harmless. A failure that nobody waits for comes back from the next read
 /// or write of a buffer that the launch could write, or else is printed to stderr.
-#[derive(Clone)]
+///
+/// It is also a [`Future`] of what [`wait`](Self::wait) gives, on any executor.
 pub struct Launch {
     /// `None` for an empty grid.
     tree: Option<Pooled<Tree>>,
+    /// Whom to wake when it ends, once it has been polled.
+    waker: Option<Arc<Mutex<Waker>>>,
     _core: Arc<Core>,
 }
 
@@ -31,7 +36,8 @@ pub struct Report {
 
 impl Report {
     /// When the kernel started and ended, by the GPU's clock and without its descendants; `None`
-    /// unless it ran on a [timed queue](crate::Gpu::timed_queue).
+    /// unless it ran on a [timed queue](crate::Gpu::timed_queue). For a batch, that of all its kernels.
+    /// Copies, fills and callbacks have one on any queue.
     pub fn span(&self) -> Option<Range<Instant>> {
         self.span.clone()
     }
@@ -50,7 +56,8 @@ impl Report {
 impl Launch {
     pub(crate) fn new(core: &Arc<Core>, tree: Option<Pooled<Tree>>) -> Self {
         let _core = Arc::clone(core);
-        Self { tree, _core }
+        let waker = None;
+        Self { tree, waker, _core }
     }
 
     /// Waits for the kernel and its descendants to end. By then all that they printed is out.
@@ -71,6 +78,11 @@ impl Launch {
         self.wait_until(Deadline::after(timeout))
     }
 
+    /// Whether it has ended, so that [`wait`](Self::wait) would return at once.
+    pub fn has_ended(&self) -> bool {
+        self.tree.as_ref().is_none_or(|tree| tree.poll())
+    }
+
     /// Asks it to stop, and returns at once. Unless it has ended or failed already, `wait` will give
     /// [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
     ///
@@ -87,6 +99,43 @@ impl Launch {
         };
         tree.wait_until_ended(deadline)?;
         tree.outcome()
+    }
+}
+
+impl Clone for Launch {
+    fn clone(&self) -> Self {
+        Self::new(&self._core, self.tree.clone())
+    }
+}
+
+impl Future for Launch {
+    type Output = Result<Report>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let Self { tree, waker, .. } = self.get_mut();
+        let Some((tree, session)) = tree.as_ref().map(|tree| (tree, tree.session())) else {
+            return Poll::Ready(Ok(Report::default()));
+        };
+        // Before the look, so that an end which comes after it wakes the new waker.
+        waker
+            .iter()
+            .for_each(|it| lock(it).clone_from(context.waker()));
+        let Some(session) = session.filter(|_| !tree.poll()) else {
+            return Poll::Ready(tree.outcome());
+        };
+        if let Some(failure) = tree.stuck_failure(&session) {
+            return Poll::Ready(Err(tree.heard_of(failure)));
+        }
+        if waker.is_none() {
+            let latest = Arc::new(Mutex::new(context.waker().clone()));
+            *waker = Some(Arc::clone(&latest));
+            session.when_ended(tree, move |_| {
+                // Unlocked first, since an executor may poll from within.
+                let waker = lock(&latest).clone();
+                waker.wake();
+            })?;
+        }
+        Poll::Pending
     }
 }
 

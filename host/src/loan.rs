@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -11,8 +11,9 @@ use aqlrt_abi::Address;
 use bytemuck::Pod;
 
 use crate::backend::{GpuId, Platform};
-use crate::buffer::{Access, Memory};
 use crate::error::bail;
+use crate::memory::{Access, Memory};
+use crate::slice::within;
 use crate::{Buffer, Grain, Result};
 
 /// What a handler returns for a host function's `Lent<T>`: see [`Buffer::lend`].
@@ -66,23 +67,7 @@ impl<T: Pod> Buffer<T> {
     /// The range is not within it; it is coarse-grained or pinned; or as for [`read`](Self::read).
     pub fn lend(&self, range: impl RangeBounds<usize>) -> Result<Loan<T>> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let start = match range.start_bound() {
-            Bound::Included(start) => *start,
-            Bound::Excluded(before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(last) => last.saturating_add(1),
-            Bound::Excluded(end) => *end,
-            Bound::Unbounded => self.len(),
-        };
-        if start > end || end > self.len() {
-            bail!(
-                InvalidInput,
-                "cannot lend {start}..{end} of a buffer of {} elements",
-                self.len()
-            );
-        }
+        let Range { start, end } = within(range, self.len(), "lend")?;
         if self.memory.place.grain == Grain::Coarse || self.borrowed {
             bail!(
                 InvalidInput,
@@ -90,7 +75,7 @@ impl<T: Pod> Buffer<T> {
                  lend from a shared buffer"
             );
         }
-        self.memory.settle(Access::Read)?;
+        self.memory.all(Access::Read).settle()?;
         // Relaxed: `&self` keeps writers out meanwhile, and the numbers only have to differ.
         self.memory.loans.fetch_add(1, Relaxed);
         let lien = Lien {

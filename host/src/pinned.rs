@@ -2,16 +2,16 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::ops::{Deref, RangeBounds};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use crate::backend::Place;
-use crate::buffer::Access;
+use crate::memory::Access;
 use crate::runtime::Core;
-use crate::{Buffer, Result};
+use crate::{Buffer, Result, SliceMut};
 
 /// A slice that is a [`Buffer`] for the length of [`Placement::pin`](crate::Placement::pin). Launches
 /// take `&Pinned` and `&mut Pinned` as they would a buffer.
@@ -27,13 +27,16 @@ pub(crate) fn with_pinned<T: Pod, R>(
     slice: &mut [T],
     work: impl for<'p> FnOnce(&mut Pinned<'p, T>) -> R,
 ) -> Result<R> {
-    let (aql, len) = (core.aql("pinned memory")?, slice.len());
-    let mut buffer = if slice.is_empty() {
-        Buffer::new(core, place, slice)?
-    } else {
-        let bytes = NonNull::from(bytemuck::cast_slice_mut::<T, u8>(slice));
-        // SAFETY: `work` gets only a reference, so `Pinned` is dropped here, and that ends every use.
-        Buffer::over(core, unsafe { aql.pin(bytes, place)? }, place, len)
+    let (aql, len) = (Arc::clone(&core.platform).aql(), slice.len());
+    let pinner = aql.filter(|_| len > 0);
+    let mut buffer = match &pinner {
+        Some(aql) => {
+            let bytes = NonNull::from(bytemuck::cast_slice_mut::<T, u8>(slice));
+            // SAFETY: `work` gets only a reference, so `Pinned` is dropped here, and that ends every use.
+            Buffer::over(core, unsafe { aql.pin(bytes, place)? }, place, len)
+        }
+        // NVIDIA's driver unpins only while no kernel runs, so there the slice is copied.
+        None => Buffer::new(core, place, slice)?,
     };
     buffer.borrowed = true;
     let mut pinned = Pinned {
@@ -41,7 +44,11 @@ pub(crate) fn with_pinned<T: Pod, R>(
         slice: PhantomData,
     };
     let result = work(&mut pinned);
-    pinned.buffer.memory.settle(Access::Write).map(|()| result)
+    pinned.buffer.memory.all(Access::Write).settle()?;
+    if pinner.is_none() {
+        pinned.buffer.read_into(slice)?;
+    }
+    Ok(result)
 }
 
 impl<T: Pod> Pinned<'_, T> {
@@ -51,6 +58,14 @@ impl<T: Pod> Pinned<'_, T> {
     /// As there.
     pub fn write(&mut self, contents: &[T]) -> Result<()> {
         self.buffer.write(contents)
+    }
+
+    /// As [`Buffer::slice_mut`].
+    ///
+    /// # Errors
+    /// As there.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
+        self.buffer.slice_mut(range)
     }
 }
 

@@ -118,6 +118,14 @@ impl Placement {
         Buffer::new(&self.gpu.core, self.place()?, contents)
     }
 
+    /// `len` copies of `value`, placed so. Little of it crosses the bus.
+    ///
+    /// # Errors
+    /// As for [`buffer`](Self::buffer).
+    pub fn filled<T: Pod>(&self, len: usize, value: T) -> Result<Buffer<T>> {
+        Buffer::filled(&self.gpu.core, self.place()?, len, value)
+    }
+
     /// Pins `slice` where it lies, with this grain and access, and lends it to `work` as a buffer.
     /// This then waits for the launches that use it. If one has failed and cannot end, every launch
     /// in flight is stopped, as after a fault.

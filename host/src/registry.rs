@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use aqlrt_abi::{Address, SignalHandle};
 
 use crate::backend::aql::Signal;
-use crate::buffer::Memory;
+use crate::memory::Memory;
 use crate::util::lock;
 
 #[derive(Default)]

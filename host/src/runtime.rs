@@ -1,19 +1,20 @@
 //! The runtime, and what all its handles share.
 
+use std::alloc::Layout;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 
 use crate::backend::aql::Aql;
-use crate::backend::{GpuId, Platform};
+use crate::backend::{Block, GpuId, Place, Platform};
 use crate::calls::{Output, Services};
 use crate::error::{bail, error};
 use crate::faults::Faults;
 use crate::registry::Registry;
 use crate::session::{Session, Settings};
-use crate::util::lock;
-use crate::{Backend, Buffer, Builder, Gpu, Result};
+use crate::util::{lock, wait_for_sole_owner};
+use crate::{Backend, Buffer, Builder, ErrorKind, Gpu, Result};
 
 /// The GPUs of one back end, and the host functions that their kernels can call.
 ///
@@ -47,6 +48,43 @@ impl Core {
         session
     }
 
+    /// Refuses to `act` on something of `other`, if that is another runtime.
+    pub(crate) fn check_owns(&self, other: &Self, act: &str) -> Result<()> {
+        if !std::ptr::eq(self, other) {
+            bail!(
+                InvalidInput,
+                "cannot {act} of another runtime; make everything from one"
+            );
+        }
+        Ok(())
+    }
+
+    /// Memory for a buffer of `bytes`, which has no `layout` if that is past all reason.
+    pub(crate) fn allocate(
+        &self,
+        layout: Option<Layout>,
+        bytes: u128,
+        place: Place,
+    ) -> Result<Box<dyn Block>> {
+        let capacity = self.platform.capacity(place.home);
+        let layout = layout.filter(|_| capacity.is_none_or(|most| bytes <= most.into()));
+        let cause = match layout.map(|layout| self.platform.allocate(layout, place, "buffer")) {
+            Some(Err(cause)) if cause.kind() == ErrorKind::Exhausted => format!(" ({cause})"),
+            Some(outcome) => return outcome,
+            None => String::new(),
+        };
+        let owner = place
+            .home
+            .gpu()
+            .map_or("the host".to_owned(), |gpu| gpu.to_string());
+        let most = capacity.unwrap_or(isize::MAX as u64);
+        bail!(
+            Exhausted,
+            "there is no room for a buffer of {bytes} bytes: {owner} has {most} in all{cause}; drop \
+             other buffers, or work in pieces"
+        )
+    }
+
     /// The platform's queues and signals, which `what` needs.
     pub(crate) fn aql(&self, what: &str) -> Result<Arc<dyn Aql>> {
         let backend = self.platform.backend();
@@ -62,7 +100,10 @@ impl Core {
 
 impl Drop for Core {
     fn drop(&mut self) {
-        lock(&self.session).shut_down();
+        let session = lock(&self.session);
+        session.shut_down();
+        // An escort may be waiting in it.
+        wait_for_sole_owner(&session);
     }
 }
 

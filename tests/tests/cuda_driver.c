@@ -58,6 +58,8 @@ int cuMemFree_v2(void *at) { waits(__func__); free(at); return 0; }
 int cuMemFreeHost(void *at) { waits(__func__); free(at); return 0; }
 int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t bytes) { memcpy(to, from, bytes); return 0; }
 int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t bytes) { memcpy(to, from, bytes); return 0; }
+int cuMemcpyAsync(void *to, void *from, size_t bytes) { memcpy(to, from, bytes); return 0; }
+int cuDeviceTotalMem_v2(size_t *bytes) { *bytes = 1ul << 34; return 0; }
 int cuModuleLoadDataEx(void *module, const char *ptx, unsigned count, int *keys, void **values) {
     if (is("bad ptx") && strstr(ptx, "never_ends")) {
         for (unsigned i = 0; i < count; i++)

@@ -25,6 +25,8 @@ impl FailureCause {
     pub const OUT_OF_REACH: Self = Self(6);
     /// A tail through a launcher that a continuation waits for.
     pub const JOINED_TAIL: Self = Self(7);
+    /// The host failed a call, and knows why but not which kernel made it.
+    pub const HOST_CALL: Self = Self(8);
 }
 
 /// The part of a [`FailureRecord`] that is written before it is published.

@@ -4,13 +4,14 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use aqlrt_abi::protocol::{Team, Word};
 use aqlrt_abi::wire::{
-    BULK_BUFFERS, BULK_WORDS, CallOp, CallPacket, CallQueue, Port, Reply, TreeId,
+    BULK_BUFFERS, BULK_WORDS, CallOp, CallPacket, CallQueue, FailureCause, Port, Reply, TreeId,
 };
 use aqlrt_abi::{Address, PacketId};
 
 use super::{Marker, ring};
 use crate::arch::{self, Lanes, Pause, Scope};
 use crate::context::{context, tree};
+use crate::failure::fail;
 use crate::ids;
 use crate::raw::memory::ScopedWord;
 use crate::raw::signal::ring_quietly;
@@ -143,6 +144,10 @@ impl HeldPort {
         }
         if reply.is_failure() {
             self.unlock();
+            // On NVIDIA the caller can only be the root.
+            if cfg!(target_arch = "amdgpu") && self.tree != TreeId::NONE {
+                fail(FailureCause::HOST_CALL, |report| report.publish());
+            }
             arch::end_wave();
         }
         seen.filter(|_| seen != wrote)

@@ -7,12 +7,12 @@ use aqlrt_abi::wire::Extent;
 use bytemuck::Pod;
 
 use crate::backend::{GpuId, GpuSet, Home};
-use crate::buffer::Access;
 use crate::error::bail;
 use crate::launcher::OwnTarget;
+use crate::memory::{Access, Use};
 use crate::runtime::Core;
 use crate::session::{LoadedKernel, PerArg, Root, Session};
-use crate::{Buffer, Gpu, Grain, Launcher, Result};
+use crate::{Buffer, Gpu, Grain, Launcher, Result, Slice};
 
 /// The arguments so far. It cannot be named outside this crate, which seals the traits that take it.
 pub struct Lowering<'a> {
@@ -29,6 +29,8 @@ pub struct Lowering<'a> {
     makes_atomics: bool,
     /// It takes [`Atomics`](crate::Atomics).
     pub(crate) shares_atomics: bool,
+    /// It takes memory that is pinned, or another library's.
+    pub(crate) borrows: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -42,6 +44,7 @@ impl<'a> Lowering<'a> {
             remote: PerArg::new(),
             atomics: PerArg::new(),
             shares_atomics: false,
+            borrows: false,
         }
     }
 
@@ -64,36 +67,46 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    pub(super) fn buffer<T>(&mut self, buffer: &Buffer<T>, access: Access) -> Result<()> {
-        self.start_of(buffer, access)?;
-        self.scalar(buffer.len())
+    pub(super) fn buffer<T>(&mut self, range: Slice<'_, T>, access: Access) -> Result<()> {
+        self.start_of(range, access)?;
+        self.scalar(range.len())
     }
 
-    fn start_of<T>(&mut self, buffer: &Buffer<T>, access: Access) -> Result<()> {
-        self.check_runtime(&buffer.core, "a buffer")?;
-        if access == Access::Write {
-            buffer.refuse_if_lent()?;
+    fn start_of<T>(&mut self, range: Slice<'_, T>, access: Access) -> Result<()> {
+        self.check_runtime(&range.buffer.core, "a buffer")?;
+        self.borrows |= range.buffer.borrowed;
+        self.root.claims.uses.push(range.claim(access)?);
+        self.scalar(range.address())
+    }
+
+    /// A copy of the host's `contents`, for this launch.
+    pub(super) fn staging<T: Pod>(&self, contents: &[T], is_shared: bool) -> Result<Buffer<T>> {
+        if is_shared {
+            self.gpu.shared_buffer(contents)
+        } else {
+            self.gpu.buffer(contents)
         }
-        self.root.buffers.push((Arc::clone(&buffer.memory), access));
-        self.scalar(buffer.address())
     }
 
     /// Unless every GPU can share the buffer, kernels get it only on the one that it is nearest to.
-    pub(super) fn remote<T>(&mut self, buffer: &Buffer<T>) -> Result<()> {
-        self.remote.push(self.root.buffers.len());
-        self.start_of(buffer, Access::Write)?;
-        let (place, all) = (buffer.memory.place, self.gpu.core.platform.gpus().len());
+    pub(super) fn remote<T>(&mut self, range: Slice<'_, T>) -> Result<()> {
+        self.remote.push(self.root.claims.uses.len());
+        self.start_of(range, Access::Write)?;
+        let (place, all) = (
+            range.buffer.memory.place,
+            self.gpu.core.platform.gpus().len(),
+        );
         let is_shared = place.grain != Grain::Coarse && place.access == GpuSet::first(all);
         let owner = match place.home {
             Home::Host { near } | Home::Kernarg { near } => (!is_shared).then_some(near),
             Home::Gpu(gpu) | Home::GpuKernarg(gpu) => Some(gpu),
         };
-        self.scalar(Extent::new(buffer.len(), owner.map(|gpu| gpu.0)).0)
+        self.scalar(Extent::new(range.len(), owner.map(|gpu| gpu.0)).0)
     }
 
-    pub(super) fn atomics<T>(&mut self, buffer: &Buffer<T>) -> Result<()> {
-        self.atomics.push(buffer.memory.place.home);
-        self.buffer(buffer, Access::Write)
+    pub(super) fn atomics<T>(&mut self, range: Slice<'_, T>) -> Result<()> {
+        self.atomics.push(range.buffer.memory.place.home);
+        self.buffer(range, Access::Write)
     }
 
     pub(super) fn launcher<K: Kernel>(&mut self, launcher: &Launcher<K>) -> Result<()> {
@@ -114,7 +127,7 @@ impl<'a> Lowering<'a> {
         let targets = launchers.iter().map(describe).collect::<Result<Vec<_>>>()?;
         let table = Arc::new(self.session.publish(self.gpu.id, &targets)?);
         self.scalar(table.address(0))?;
-        self.root.kept.push(table);
+        self.root.claims.kept.push(table);
         self.scalar(launchers.len())
     }
 
@@ -126,12 +139,18 @@ impl<'a> Lowering<'a> {
         self.check_runtime(&launcher.gpu.core, "a launcher")?;
         let child = self.session.kernel::<K>(launcher.gpu.id)?;
         self.session.check_served(&child)?;
-        self.root.gpus = self.root.gpus.with(child.gpu);
-        self.root.has_launchers = true;
+        self.root.claims.gpus = self.root.claims.gpus.with(child.gpu);
+        (
+            self.root.claims.has_launchers,
+            self.root.claims.may_call_host,
+        ) = (true, true);
         self.makes_atomics |= child.needs.makes_atomics();
         self.targets = self.targets.with(child.gpu);
         let own = launcher.own_target(self.session)?;
-        self.root.kept.extend(own.clone().map(|own| own as _));
+        self.root
+            .claims
+            .kept
+            .extend(own.clone().map(|own| own as _));
         Ok((child, own))
     }
 
@@ -169,15 +188,15 @@ impl<'a> Lowering<'a> {
         self.session.check_served(&self.root.kernel)?;
         // Launchers can be passed on, so any kernel that takes one may launch on any of these GPUs.
         for target in self.targets.iter() {
-            let mut senders = self.root.gpus.iter();
+            let mut senders = self.root.claims.gpus.iter();
             senders.try_for_each(|from| self.check_enqueues(from, Some(target)))?;
         }
         self.check_buffers()?;
         if self.makes_atomics {
             // A `Remote` is no concern: it lies in host memory, or only its own GPU touches it.
-            let written = (self.root.buffers.iter().enumerate())
-                .filter(|(at, (_, access))| *access == Access::Write && !self.remote.contains(at));
-            (self.atomics).extend(written.map(|(_, (memory, _))| memory.place.home));
+            let written = (self.root.claims.uses.iter().enumerate())
+                .filter(|(at, used)| used.access == Access::Write && !self.remote.contains(at));
+            (self.atomics).extend(written.map(|(_, used)| used.memory.place.home));
         }
         self.check_atomics()?;
         Ok(&mut self.root)
@@ -185,7 +204,7 @@ impl<'a> Lowering<'a> {
 
     fn check_atomics(&self) -> Result<()> {
         let platform = &self.gpu.core.platform;
-        for gpu in self.root.gpus.iter() {
+        for gpu in self.root.claims.gpus.iter() {
             let facts = &platform.gpus()[gpu.index()];
             if self.shares_atomics && !facts.host_atomics {
                 bail!(
@@ -216,12 +235,14 @@ impl<'a> Lowering<'a> {
 
     fn check_buffers(&self) -> Result<()> {
         let name = self.name();
-        let peer = self.root.gpus.iter().find(|gpu| *gpu != self.gpu.id);
+        let peer = self.root.claims.gpus.iter().find(|gpu| *gpu != self.gpu.id);
         let touched =
-            (self.root.buffers.iter().enumerate()).filter(|(at, _)| !self.remote.contains(at));
-        for (_, (memory, _)) in touched {
+            (self.root.claims.uses.iter().enumerate()).filter(|(at, _)| !self.remote.contains(at));
+        for (_, Use { memory, .. }) in touched {
             let place = memory.place;
-            if let Some(gpu) = (self.root.gpus.iter()).find(|gpu| !place.access.contains(*gpu)) {
+            if let Some(gpu) =
+                (self.root.claims.gpus.iter()).find(|gpu| !place.access.contains(*gpu))
+            {
                 bail!(
                     InvalidInput,
                     "cannot launch `{name}`: {gpu} may get a buffer that is not open to it; \

@@ -1,16 +1,20 @@
 //! What the host can pass for each kind of kernel parameter.
 
 mod lowering;
+mod staged;
+
+use std::borrow::Borrow;
 
 use aqlrt_abi::typed::{Kernel, param};
 use aqlrt_abi::{Address, KernelObject, QueueHandle, SignalHandle};
 use bytemuck::Pod;
 
 pub use lowering::Lowering;
+pub use staged::{RunArg, RunArgs};
 
-use crate::buffer::Access;
+use crate::memory::Access;
 use crate::raw::{HardwareQueue, Signal, SoftQueue};
-use crate::{Buffer, Launcher, Pinned, Result};
+use crate::{Buffer, Launcher, Pinned, Result, Slice, SliceMut};
 
 /// What the host can pass for the kernel parameter `P`. It is implemented only here.
 ///
@@ -22,6 +26,7 @@ use crate::{Buffer, Launcher, Pinned, Result};
 /// | `&[AtomicU32]`, and the other atomics | `&mut Buffer<u32>` or [`&Atomics<AtomicU32>`](crate::Atomics), and so on |
 /// | `Launcher<K>` | a [`Launcher<K>`], or a reference to one |
 /// | `Launchers<K>` | a reference to a slice, an array or a `Vec` of them |
+/// | any of those slices | also a [`Slice`] or a [`SliceMut`] of the buffer, or a [`Pinned`] |
 /// | a raw pointer | an [`Address`] |
 /// | `SignalHandle`, `QueueHandle` | also a reference to the [`raw`](crate::raw) object, which then lasts as long as the launch |
 #[diagnostic::on_unimplemented(
@@ -31,6 +36,9 @@ use crate::{Buffer, Launcher, Pinned, Result};
             `gpu.launcher::<K>()?` for `Launches<K>`, a slice of those for `LaunchesAny<K>`, and an `Address` for `Pointer`"
 )]
 pub trait Arg<P> {
+    #[doc(hidden)]
+    const LAUNCHES: bool = false;
+
     #[doc(hidden)]
     fn lower(self, lowering: &mut Lowering<'_>) -> Result<()>;
 }
@@ -85,22 +93,42 @@ args!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
 args!(Address, KernelObject, QueueHandle, SignalHandle);
 args! {
     [T] Address => param::Pointer<T>, |address, to| to.scalar(address);
-    [T: Pod] &Buffer<T> => param::Reads<T>, |buffer, to| to.buffer(buffer, Access::Read);
-    [T: Pod] &mut Buffer<T> => param::Reads<T>, |buffer, to| to.buffer(buffer, Access::Read);
-    [T: Pod] &mut Buffer<T> => param::Writes<T>, |buffer, to| to.buffer(buffer, Access::Write);
-    [T: Pod] &mut Buffer<T> => param::Updates<T>, |buffer, to| to.atomics(buffer);
-    [T: Pod] &Pinned<'_, T> => param::Reads<T>, |slice, to| to.buffer(slice, Access::Read);
-    [T: Pod] &mut Pinned<'_, T> => param::Reads<T>, |slice, to| to.buffer(slice, Access::Read);
-    [T: Pod] &mut Pinned<'_, T> => param::Writes<T>, |slice, to| to.buffer(slice, Access::Write);
-    [T: Pod] &mut Pinned<'_, T> => param::Updates<T>, |slice, to| to.atomics(slice);
-    [K: Kernel] Launcher<K> => param::Launches<K>, |launcher, to| to.launcher(&launcher);
-    [K: Kernel] &Launcher<K> => param::Launches<K>, |launcher, to| to.launcher(launcher);
-    [K: Kernel] &[Launcher<K>] => param::LaunchesAny<K>, |table, to| to.launchers(table);
-    [K: Kernel] &Vec<Launcher<K>> => param::LaunchesAny<K>, |table, to| to.launchers(table);
-    [K: Kernel, const N: usize] &[Launcher<K>; N] => param::LaunchesAny<K>, |table, to| to.launchers(table);
-    [T: Pod] &mut Buffer<T> => param::Passes<T>, |buffer, to| to.remote(buffer);
-    [T: Pod] &mut Pinned<'_, T> => param::Passes<T>, |slice, to| to.remote(slice);
     [] &Signal => param::Value<SignalHandle>, |signal, to| signal.lend(to);
     [] &HardwareQueue => param::Value<QueueHandle>, |queue, to| queue.lend(to);
     [] &SoftQueue => param::Value<QueueHandle>, |queue, to| queue.lend(to);
+}
+
+macro_rules! ranges {
+    (read $($arg:ty),*) => {
+        args!($([T: Pod] $arg => param::Reads<T>, |it, to| to.buffer(Slice::from(it), Access::Read);)*);
+    };
+    (write $($arg:ty),*) => {$(args! {
+        [T: Pod] $arg => param::Reads<T>, |it, to| to.buffer(SliceMut::from(it).range, Access::Read);
+        [T: Pod] $arg => param::Writes<T>, |it, to| to.buffer(SliceMut::from(it).range, Access::Write);
+        [T: Pod] $arg => param::Updates<T>, |it, to| to.atomics(SliceMut::from(it).range);
+        [T: Pod] $arg => param::Passes<T>, |it, to| to.remote(SliceMut::from(it).range);
+    })*};
+}
+
+ranges!(read &Buffer<T>, &Pinned<'_, T>, Slice<'_, T>, &SliceMut<'_, T>);
+ranges!(write &mut Buffer<T>, &mut Pinned<'_, T>, SliceMut<'_, T>, &mut SliceMut<'_, T>);
+
+macro_rules! launchers {
+    ($([$($generics:tt)*] $arg:ty => $tag:ident, $lower:ident($($borrow:tt)*);)*) => {$(
+        impl<K: Kernel, $($generics)*> Arg<param::$tag<K>> for $arg {
+            const LAUNCHES: bool = true;
+
+            fn lower(self, lowering: &mut Lowering<'_>) -> Result<()> {
+                lowering.$lower(self$($borrow)*)
+            }
+        }
+    )*};
+}
+
+launchers! {
+    [] Launcher<K> => Launches, launcher(.borrow());
+    [] &Launcher<K> => Launches, launcher();
+    [] &[Launcher<K>] => LaunchesAny, launchers();
+    [] &Vec<Launcher<K>> => LaunchesAny, launchers();
+    [const N: usize] &[Launcher<K>; N] => LaunchesAny, launchers();
 }

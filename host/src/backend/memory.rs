@@ -63,6 +63,14 @@ impl Place {
         }
     }
 
+    /// A GPU that can copy here from `source`. Writing across a link is faster than reading, so the
+    /// source's is best.
+    pub(crate) fn engine_from(self, source: Self) -> Option<GpuId> {
+        let owners = [source.home.gpu(), self.home.gpu()].into_iter().flatten();
+        let mut gpus = owners.chain(self.access.iter());
+        gpus.find(|gpu| self.access.contains(*gpu) && source.access.contains(*gpu))
+    }
+
     /// Coarse-grained memory of `gpu`, for it alone.
     pub(crate) fn private(gpu: GpuId) -> Self {
         Self {
@@ -174,4 +182,14 @@ impl dyn Platform {
         unsafe { block.write(0, &vec![0; bytes])? };
         Ok(block)
     }
+}
+
+/// The host's memory and swap.
+pub(super) fn host_capacity() -> Option<u64> {
+    // SAFETY: zeros are a `sysinfo`, and the call writes only that.
+    let info = unsafe {
+        let mut info: libc::sysinfo = std::mem::zeroed();
+        (libc::sysinfo(&mut info) == 0).then_some(info)?
+    };
+    Some((info.totalram + info.totalswap).saturating_mul(info.mem_unit.into()))
 }

@@ -37,6 +37,8 @@ pub(crate) struct GpuFacts {
     pub(crate) peer_atomics: GpuSet,
     /// The GPUs whose doorbells it can ring, itself included.
     pub(crate) reaches: GpuSet,
+    /// The size of its own memory; `None` if it uses the host's.
+    pub(crate) memory_bytes: Option<u64>,
     /// The host's node that is nearest to it.
     pub(crate) numa_node: Option<u32>,
 }
@@ -58,6 +60,23 @@ pub(crate) trait Platform: Send + Sync {
     /// A new stream. It reports its faults to the log that the platform was made with.
     fn stream(self: Arc<Self>, gpu: GpuId, timing: Timing) -> Result<Box<dyn Stream>>;
 
+    /// The bytes that the memory of `home` has in all, if that is known.
+    fn capacity(&self, home: Home) -> Option<u64> {
+        let own = home
+            .gpu()
+            .and_then(|gpu| self.gpus()[gpu.index()].memory_bytes);
+        own.or_else(memory::host_capacity)
+    }
+
+    /// Has a GPU's engine copy `bytes`, and waits for that. False if none can reach both ends.
+    ///
+    /// # Safety
+    /// The ranges are allocated, not empty and apart. Nothing else writes the source or uses the
+    /// target, and after an error neither is ever freed.
+    unsafe fn copy(&self, _to: End, _from: End, _bytes: usize) -> Result<bool> {
+        Ok(false)
+    }
+
     /// When `gpu`'s steady counter read `ticks`.
     fn instant(&self, gpu: GpuId, ticks: u64) -> Result<Instant>;
 
@@ -76,6 +95,9 @@ pub(crate) trait Platform: Send + Sync {
     /// Its queues and signals, if it has HSA's.
     fn aql(self: Arc<Self>) -> Option<Arc<dyn aql::Aql>>;
 }
+
+/// One end of a copy.
+pub(crate) type End = (Address, Place);
 
 /// How a thread polls.
 #[derive(Clone, Copy, Debug)]
@@ -111,6 +133,8 @@ pub(crate) trait Code: Send + Sync {
 
 /// The most launches that one launch can be told to wait for.
 pub(crate) const MAX_DEPENDENCIES: usize = 15;
+/// The most launches that a stream has in batches at once.
+pub(crate) const MAX_BATCHED: usize = 2048;
 /// The most arguments that a typed launch has.
 pub(crate) const MAX_ARGS: usize = 24;
 
@@ -130,7 +154,8 @@ pub(crate) struct Submission<'a> {
     pub(crate) secret: u64,
     /// At most [`MAX_DEPENDENCIES`] trees that must end first.
     pub(crate) after: &'a [Arc<dyn Completion>],
-    /// Only a platform with HSA's queues is given one.
+    /// Only a platform with HSA's queues is given launchers, or a steward.
+    pub(crate) has_launchers: bool,
     pub(crate) steward: Option<Steward>,
 }
 
@@ -154,6 +179,51 @@ pub(crate) trait Stream: Send {
     /// dependencies and the result until the launch ends or the stream is dropped, and has fewer
     /// than [`MAX_TREES`](aqlrt_abi::wire::MAX_TREES) other launches in flight.
     unsafe fn launch(&mut self, submission: &Submission<'_>) -> Result<Arc<dyn Completion>>;
+
+    /// Starts all of `members` or none, after the first one's dependencies. Each comes with whether it
+    /// must wait for those before it.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`]. There is at least one, they are of one tree and have no steward, and
+    /// no more than [`MAX_BATCHED`] are in flight with them.
+    unsafe fn launch_batch(
+        &mut self,
+        members: &[(Submission<'_>, bool)],
+    ) -> Result<Arc<dyn Completion>>;
+
+    /// A shut gate, which launches on any of the platform's streams can depend on.
+    fn gate(&mut self) -> Result<Arc<dyn Gate>>;
+}
+
+/// A completion that the host brings about.
+pub(crate) trait Gate: Completion {
+    /// Lets its dependants start, and see what the host and its copies wrote.
+    fn open(&self);
+}
+
+/// The completion of a batch.
+pub(crate) struct Batched<C> {
+    pub(crate) members: Vec<Arc<C>>,
+    /// It ends after all of them.
+    pub(crate) last: Arc<C>,
+}
+
+impl<C: Completion> Completion for Batched<C> {
+    fn wait(&self, timeout: Duration) -> bool {
+        self.last.wait(timeout)
+    }
+
+    fn span(&self) -> Option<Range<Instant>> {
+        let mut spans = self.members.iter().map(|member| member.span());
+        let first = spans.next()??;
+        spans.try_fold(first, |all, span| {
+            span.map(|it| all.start.min(it.start)..all.end.max(it.end))
+        })
+    }
+
+    fn handle(&self) -> u64 {
+        self.last.handle()
+    }
 }
 
 /// Tells when a launch and all its descendants have ended.

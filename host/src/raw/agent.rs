@@ -19,9 +19,9 @@ use aqlrt_abi::{
 use bytemuck::NoUninit;
 
 use crate::backend::{Platform, aql};
-use crate::buffer::Memory;
 use crate::calls::{Doorbell, workers};
 use crate::error::{bail, error};
+use crate::memory::Memory;
 use crate::registry::Registry;
 use crate::runtime::Core;
 use crate::session::Watchers;

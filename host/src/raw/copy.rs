@@ -9,9 +9,9 @@ use super::Signal;
 use crate::Result;
 use crate::backend::GpuId;
 use crate::backend::aql::{self, CopySpec};
-use crate::buffer::Memory;
 use crate::calls::workers;
 use crate::error::{bail, error};
+use crate::memory::Memory;
 use crate::runtime::Core;
 use crate::util::Deadline;
 
@@ -84,13 +84,8 @@ fn find(core: &Core, start: Address, bytes: usize) -> Result<(Arc<Memory>, usize
     })
 }
 
-/// A GPU that can use both. Writing across a link is faster than reading, so the source's is best.
 fn choose_engine(target: &Memory, source: &Memory) -> Result<GpuId> {
-    let (to, from) = (target.place, source.place);
-    let owners = [from.home.gpu(), to.home.gpu()].into_iter().flatten();
-    let mut gpus = owners.chain(to.access.iter());
-    let engine = gpus.find(|gpu| to.access.contains(*gpu) && from.access.contains(*gpu));
-    engine.ok_or_else(|| {
+    target.place.engine_from(source.place).ok_or_else(|| {
         error!(
             InvalidInput,
             "no GPU can use both buffers of the copy; open one to the other's GPU with \

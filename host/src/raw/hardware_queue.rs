@@ -149,7 +149,7 @@ impl HardwareQueue {
         lowering.check_runtime(&self.gpu.core, "a queue")?;
         lowering.check_enqueues(lowering.gpu(), Some(self.gpu.id))?;
         self.check_alive()?;
-        lowering.root.kept.push(self.queue.clone());
+        lowering.root.claims.kept.push(self.queue.clone());
         lowering.scalar(self.handle())
     }
 }

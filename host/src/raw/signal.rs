@@ -228,7 +228,7 @@ impl Signal {
 
     pub(crate) fn lend(&self, lowering: &mut Lowering<'_>) -> Result<()> {
         lowering.check_runtime(&self.core, "a signal")?;
-        lowering.root.kept.push(self.signal.clone());
+        lowering.root.claims.kept.push(self.signal.clone());
         lowering.scalar(self.handle())
     }
 }

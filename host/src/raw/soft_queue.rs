@@ -184,8 +184,12 @@ impl SoftQueue {
     pub(crate) fn lend(&self, lowering: &mut Lowering<'_>) -> Result<()> {
         lowering.check_runtime(&self.gpu.core, "a queue")?;
         lowering.check_enqueues(lowering.gpu(), None)?;
-        lowering.root.kept.push(self.memory.clone());
-        lowering.root.watched.push(Arc::clone(&self.agent.watchers));
+        lowering.root.claims.kept.push(self.memory.clone());
+        lowering
+            .root
+            .claims
+            .watched
+            .push(Arc::clone(&self.agent.watchers));
         lowering.scalar(self.handle())
     }
 }

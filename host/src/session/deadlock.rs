@@ -64,9 +64,9 @@ impl Session {
         if self.held_by_this_thread().contains(&tree.sequence) {
             bail!(
                 Deadlock,
-                "a handler cannot wait for the launch of `{}`, which is the one that called it or \
+                "a handler or a callback cannot wait for {}, which is the one that called it or \
                  is ordered after that one; use another queue and other buffers",
-                tree.name()
+                tree.what
             );
         }
         Ok(())

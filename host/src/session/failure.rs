@@ -79,6 +79,17 @@ impl Session {
         })
     }
 
+    /// The kernel whose host call failed, if that is not the root.
+    pub(super) fn failed_caller(&self, tree: &Tree) -> Option<String> {
+        tree.gpus.iter().find_map(|gpu| {
+            let site = self.resident(gpu).failures.get()?.read(tree.id)?.site;
+            let name = &self.kernel_at(gpu.0, site.kernel)?.info.name;
+            let is_root = (name.as_str(), gpu) == (tree.name(), tree.gpu);
+            (site.cause == FailureCause::HOST_CALL && !is_root)
+                .then(|| format!("kernel `{name}` on {gpu} called the host"))
+        })
+    }
+
     /// Brings the records of `tree` into the cache, so that its end does not wait for them.
     pub(super) fn prefetch_failures(&self, tree: &Tree) {
         for generation in self.generations(tree) {
@@ -114,6 +125,9 @@ impl Session {
             "kernel `{kernel}` on {gpu} (workgroup {:?}, work-item {:?})",
             site.workgroup, site.work_item
         );
+        if site.cause == FailureCause::HOST_CALL {
+            return error!(HostCall, "{culprit} made a host call that failed");
+        }
         let refusal = (self.kernel_at(site.child_gpu, site.child))
             .and_then(|child| self.refusal(&child, site));
         let garbled = || {

@@ -5,6 +5,7 @@
 //! the runtime starts another. Buffers do not belong to a session.
 
 mod deadlock;
+mod escort;
 mod failure;
 mod frames;
 mod launch_ring;
@@ -13,6 +14,7 @@ mod resident;
 mod root;
 mod states;
 mod streams;
+mod submit;
 mod tree;
 mod trees;
 
@@ -23,9 +25,10 @@ use std::time::Duration;
 pub(crate) use deadlock::Caller;
 pub(crate) use launch_ring::OwnRing;
 pub(crate) use module::{LoadedKernel, LoadedModule};
-pub(crate) use root::{PerArg, Root};
+pub(crate) use root::{Claims, PerArg, Root, What};
 pub(crate) use states::Tally;
-pub(crate) use streams::Lease;
+pub(crate) use streams::{FirstFailure, Lease};
+pub(crate) use submit::Member;
 pub(crate) use tree::{Tree, Watchers};
 pub(crate) use trees::Trees;
 
@@ -150,7 +153,7 @@ impl Session {
         let mut lost = self.trees.all();
         lost.retain(|tree| !self.try_finish(tree));
         for tree in &lost {
-            let stopped = || cause.context(format!("the launch of `{}` was stopped", tree.name()));
+            let stopped = || cause.context(format!("{} was stopped", tree.what));
             tree.fail(self.recorded_failure(tree).unwrap_or_else(stopped));
             tree.ledger.get().inspect(|ledger| ledger.abandon(cause));
         }

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use aqlrt_abi::wire::TreeId;
 
 use super::root::Kept;
-use super::streams::StreamId;
-use super::{LoadedKernel, PerArg, Root, Session, Tally, Trees};
-use crate::backend::{Completion, GpuSet, PerDependency};
+use super::streams::{FirstFailure, Lease, StreamId};
+use super::{Claims, PerArg, Session, Tally, Trees, What};
+use crate::backend::{Completion, GpuId, GpuSet, PerDependency};
 use crate::calls::Ledger;
 use crate::error::{bail, error};
 use crate::pool::Pooled;
@@ -30,8 +30,13 @@ pub(crate) struct Tree {
     pub(super) after: PerDependency<u64>,
     pub(super) gpus: GpuSet,
     pub(super) has_launchers: bool,
-    /// Its root.
-    kernel: Arc<LoadedKernel>,
+    pub(crate) what: What,
+    /// That of its queue.
+    pub(crate) gpu: GpuId,
+    /// Its queue's.
+    first_failure: Arc<FirstFailure>,
+    /// Held while the host touches its memory for it.
+    busy: Mutex<()>,
     session: Weak<Session>,
     /// For service threads, which must never be left as the session's last owner.
     table: Weak<Trees>,
@@ -39,6 +44,8 @@ pub(crate) struct Tree {
     running: Mutex<Option<Pooled<Running>>>,
     ended: AtomicBool,
     failure: OnceLock<Error>,
+    /// Who made the call that failed, which the host learns only from the GPU's record.
+    caller: OnceLock<String>,
     /// When a wait first saw that it had failed and not ended.
     failing_since: OnceLock<Instant>,
     /// Whether a caller has been given the failure.
@@ -62,23 +69,27 @@ impl Tree {
         session: &Arc<Session>,
         id: TreeId,
         sequence: u64,
-        stream: StreamId,
-        root: &Root,
+        lease: &Lease,
+        claims: &Claims,
         after: &[Pooled<Self>],
     ) -> Self {
         Self {
             id,
             sequence,
-            stream,
+            stream: lease.stream,
             after: after.iter().map(|tree| tree.sequence).collect(),
-            gpus: root.gpus,
-            has_launchers: root.has_launchers,
-            kernel: Arc::clone(&root.kernel),
+            gpus: claims.gpus,
+            has_launchers: claims.has_launchers,
+            what: claims.what.clone(),
+            gpu: claims.gpu,
+            first_failure: Arc::clone(&lease.failure),
+            busy: Mutex::default(),
             session: Arc::downgrade(session),
             table: Arc::downgrade(&session.trees),
             running: Mutex::default(),
             ended: AtomicBool::new(false),
             failure: OnceLock::new(),
+            caller: OnceLock::new(),
             failing_since: OnceLock::new(),
             heard: AtomicBool::new(false),
             span: OnceLock::new(),
@@ -87,9 +98,49 @@ impl Tree {
         }
     }
 
-    /// The name of its root kernel.
+    /// The name of its root kernel, or a word for its work.
     pub(crate) fn name(&self) -> &str {
-        &self.kernel.info.name
+        self.what.name()
+    }
+
+    pub(crate) fn is_of(&self, queue: &Arc<FirstFailure>) -> bool {
+        Arc::ptr_eq(&self.first_failure, queue)
+    }
+
+    /// Runs `touch`, which uses its buffers and returns soon. It cannot end meanwhile, as it else
+    /// could through a fault; if it has, this is its failure.
+    pub(crate) fn while_running(&self, touch: impl FnOnce() -> Result<()>) -> Result<()> {
+        let _busy = lock(&self.busy);
+        match self.failure.get().filter(|_| self.has_ended()) {
+            Some(failure) => Err(failure.clone()),
+            None => touch(),
+        }
+    }
+
+    /// Says when the host did its work.
+    pub(super) fn ran(&self, span: Range<Instant>) {
+        let _ = self.span.set(span);
+    }
+
+    /// When it ended, if it has and a clock told.
+    pub(crate) fn exact_end(&self) -> Option<Instant> {
+        self.span
+            .get()
+            .filter(|_| !self.has_launchers)
+            .map(|span| span.end)
+    }
+
+    /// Whether it has ended, looking afresh.
+    pub(crate) fn poll(&self) -> bool {
+        (self.session.upgrade()).is_none_or(|it| it.advance(self, Deadline::after(Duration::ZERO)))
+    }
+
+    pub(crate) fn session(&self) -> Option<Arc<Session>> {
+        self.session.upgrade()
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
     }
 
     pub(super) fn start(&self, running: Pooled<Running>) {
@@ -124,11 +175,7 @@ impl Tree {
         // A kernel that recorded a failure has stopped the tree itself.
         if !self.has_ended()
             && session.recorded_failure(self).is_none()
-            && self.fail(error!(
-                Cancelled,
-                "the launch of `{}` was cancelled",
-                self.name()
-            ))
+            && self.fail(error!(Cancelled, "{} was cancelled", self.what))
         {
             self.heard.store(true, Relaxed);
         }
@@ -136,19 +183,23 @@ impl Tree {
 
     /// Fails it for a `cause` that does not name it.
     pub(super) fn fail_for(&self, cause: &Error) {
-        let (name, gpu) = (self.name(), self.kernel.gpu);
-        self.fail(cause.context(format!("the launch of `{name}` on {gpu} failed")));
+        self.fail(cause.context(format!("{} on {} failed", self.what, self.gpu)));
     }
 
     pub(crate) fn failed_unheard(&self) -> bool {
         self.failure.get().is_some() && !self.heard.load(Relaxed)
     }
 
+    fn full_failure(&self) -> Option<Error> {
+        let failure = self.failure.get()?;
+        Some((self.caller.get()).map_or_else(|| failure.clone(), |caller| failure.context(caller)))
+    }
+
     /// How it has gone so far, which the caller must pass on.
     pub(crate) fn outcome(&self) -> Result<Report> {
-        if let Some(failure) = self.failure.get() {
+        if let Some(failure) = self.full_failure() {
             self.heard.store(true, Relaxed);
-            return Err(failure.clone());
+            return Err(failure);
         }
         let span = self.span.get().cloned();
         let tally = self.tally.get().copied().unwrap_or_default();
@@ -164,29 +215,45 @@ impl Tree {
         session.refuse_deadlock(self)?;
         session.prefetch_failures(self);
         while !session.advance(self, deadline) {
-            let (name, gpu) = (self.name(), self.kernel.gpu);
-            // A record is read afresh each time, since its message may still be growing.
-            let failure = self.failure.get().cloned();
-            if let Some(failure) = failure.or_else(|| session.recorded_failure(self)) {
-                let since = self.failing_since.get_or_init(Instant::now);
-                if since.elapsed() > FAILURE_GRACE || deadline.has_passed() {
-                    self.heard.store(true, Relaxed);
-                    let running = match failure.kind() {
-                        ErrorKind::Cancelled => format!(
-                            "the launch of `{name}` still runs; have it poll `is_cancelled`"
-                        ),
-                        _ => format!("the launch of `{name}` has failed, yet still runs"),
-                    };
-                    return Err(failure.context(running));
-                }
-            } else if deadline.has_passed() {
+            let patience = if deadline.has_passed() {
+                Duration::ZERO
+            } else {
+                FAILURE_GRACE
+            };
+            if let Some(failure) = self.failure_older_than(patience, &session) {
+                return Err(self.heard_of(failure));
+            }
+            if deadline.has_passed() {
+                let (what, gpu) = (&self.what, self.gpu);
                 bail!(
                     Timeout,
-                    "the launch of `{name}` on {gpu} did not end in time; it goes on, so wait again"
+                    "{what} on {gpu} did not end in time; it goes on, so wait again"
                 );
             }
         }
         Ok(())
+    }
+
+    /// Its failure, if it has had its time to end since and has not.
+    pub(crate) fn stuck_failure(&self, session: &Session) -> Option<Error> {
+        self.failure_older_than(FAILURE_GRACE, session)
+    }
+
+    fn failure_older_than(&self, age: Duration, session: &Session) -> Option<Error> {
+        // A record is read afresh each time, since its message may still be growing.
+        let failure = (self.failure.get().cloned()).or_else(|| session.recorded_failure(self))?;
+        (self.failing_since.get_or_init(Instant::now).elapsed() >= age).then_some(failure)
+    }
+
+    /// What a caller is told of a `failure` after which it still runs.
+    pub(crate) fn heard_of(&self, failure: Error) -> Error {
+        self.heard.store(true, Relaxed);
+        failure.context(match failure.kind() {
+            ErrorKind::Cancelled => {
+                format!("{} still runs; have it poll `is_cancelled`", self.what)
+            }
+            _ => format!("{} has failed, yet still runs", self.what),
+        })
     }
 }
 
@@ -227,12 +294,15 @@ impl Session {
 
     /// Settles how `tree` went, and lets go of all it held. None of its kernels may be running.
     pub(super) fn finish(&self, tree: &Tree, span: Option<Range<Instant>>) {
+        let busy = tree.what.is_on_host().then(|| lock(&tree.busy));
         let mut running = lock(&tree.running);
         if tree.has_ended() {
             return;
         }
         if let Some(failure) = self.recorded_failure(tree) {
             tree.fail(failure);
+            self.failed_caller(tree)
+                .map(|caller| tree.caller.set(caller));
             self.clear_failures(tree);
         }
         span.map(|span| tree.span.set(span));
@@ -244,11 +314,17 @@ impl Session {
                 states.clear_stop(tree.id);
             }
         }
+        if let Some(failure) = tree
+            .full_failure()
+            .filter(|it| it.kind() != ErrorKind::Cancelled)
+        {
+            lock(&tree.first_failure).get_or_insert(failure);
+        }
         self.trees.remove(tree.id);
         tree.ledger.get().inspect(|ledger| ledger.recall_loans());
         tree.ended.store(true, Release);
         let held = running.take();
-        drop((running, held));
+        drop((running, busy, held));
     }
 }
 

@@ -10,21 +10,26 @@ use std::time::{Duration, Instant};
 use aqlrt_abi::protocol::ring::SoleProducer;
 use aqlrt_abi::wire::{CELL_BYTES, CellHead, Errand, LaunchHeader, MAX_TREES};
 use aqlrt_abi::{
-    Address, AmdSignal, BarrierAnd, Condition, FenceScope, Packet, RawPacket, SignalHandle,
+    Address, AmdSignal, BarrierAnd, Condition, FenceScope, KernelDispatch, Packet, RawPacket,
+    SignalHandle,
 };
 
 use super::{Aql, HardwareQueue, HostRing, ProducerCount, QueueSpec, Signal, Wakes};
 use crate::Result;
-use crate::backend::{Completion, GpuId, HostBlock, MAX_DEPENDENCIES, Stream, Submission, Timing};
+use crate::backend::{
+    Batched, Completion, Gate, GpuId, HostBlock, MAX_BATCHED, MAX_DEPENDENCIES, Stream, Submission,
+    Timing,
+};
 use crate::error::bail;
 use crate::pool::Rota;
 use crate::util::Deadline;
 
 const SIGNALS_PER_BARRIER: usize = 5;
-const MAX_PACKETS_PER_LAUNCH: usize = 2 + MAX_DEPENDENCIES.div_ceil(SIGNALS_PER_BARRIER);
+/// Its dependencies, its dispatch, its steward and its end.
+const MAX_PACKETS_PER_LAUNCH: usize = 3 + MAX_DEPENDENCIES.div_ceil(SIGNALS_PER_BARRIER);
 /// Room for every tree at once. So a launch never waits for a kernel, and a running kernel's own
 /// packet stays as it is however early the GPU frees its slot.
-const PACKETS: usize = (MAX_TREES * MAX_PACKETS_PER_LAUNCH).next_power_of_two();
+const PACKETS: usize = (MAX_TREES * MAX_PACKETS_PER_LAUNCH + MAX_BATCHED).next_power_of_two();
 /// How long the read index may lag behind completion.
 const READ_INDEX_LAG: Duration = Duration::from_secs(5);
 const CELLS_PER_SLAB: usize = 32;
@@ -36,6 +41,10 @@ type Cell = [u8; CELL_BYTES];
 /// What one launch needs to itself: a completion signal and a cell for its arguments.
 struct Ticket {
     signal: Arc<dyn Signal>,
+    /// Made for the first tree with launchers, whose launches it counts. It has no mailbox, or each of
+    /// them would interrupt the host; a barrier packet completes `signal` when it reaches 0.
+    count: Option<Arc<dyn Signal>>,
+    has_launchers: bool,
     slab: Arc<HostBlock<Cell>>,
     cell: usize,
     /// Whether a wait for this launch has polled already, so that later ones block at once.
@@ -110,53 +119,114 @@ fn barrier(dependencies: &[Arc<dyn Completion>]) -> RawPacket {
     barrier.to_raw()
 }
 
+impl AqlStream {
+    fn ticket(&mut self, launches: Option<i64>) -> Result<Arc<Ticket>> {
+        let make = || Ticket::new(&self.site, &mut self.slab);
+        self.tickets.lend(make, |ticket| ticket.arm(launches))
+    }
+}
+
 impl Stream for AqlStream {
     unsafe fn launch(&mut self, launch: &Submission<'_>) -> Result<Arc<dyn Completion>> {
-        let make = || Ticket::new(&self.site, &mut self.slab);
-        let ticket = self.tickets.lend(make, |ticket| {
-            ticket.arm(1 + i64::from(launch.steward.is_some()))
-        })?;
-        let (at, signal) = (ticket.slab.address(ticket.cell), ticket.signal.handle());
-        let kernarg = at.offset(LaunchHeader::ARGS_OFFSET);
-        let mut dispatch = launch.kernel.target.packet(launch.sizes, kernarg);
+        let ticket = self.ticket(
+            launch
+                .has_launchers
+                .then_some(1 + i64::from(launch.steward.is_some())),
+        )?;
+        let end = launch.has_launchers.then(|| ticket.end(ticket.counter()));
+        let mut dispatch = ticket.fill(launch, ticket.counter());
         dispatch.header = dispatch.header.with_barrier(true);
-        dispatch.completion_signal = signal;
-
-        // SAFETY: the ticket makes the cell ours, and the last launch to use it has ended.
-        let cell = unsafe { &mut *ticket.slab.pointer(ticket.cell) };
-        let (header, segment) = cell.split_at_mut(LaunchHeader::ARGS_OFFSET as usize);
-        let mut head = CellHead {
-            header: LaunchHeader::new(at, launch.secret, launch.tree, signal),
-            scope: Address::NULL,
-            errand: Errand {
-                place: Address::NULL,
-                task: at.0 | Errand::AFTER_ROOT,
-            },
-        };
-        let steward = launch.steward.map(|steward| {
-            (head.header.duties, head.errand.place) = (steward.duties, steward.frames);
-            Errand::packet(
-                &steward.kernel,
-                at.offset(offset_of!(CellHead, errand) as u64),
-            )
-            .to_raw()
-        });
-        header.copy_from_slice(bytemuck::bytes_of(&head));
-        launch.kernel.fill_segment(segment, launch.args, &dispatch);
-        let last = &mut segment[launch.kernel.segment_bytes.saturating_sub(1)];
-        // SAFETY: it is a reference.
-        unsafe { self.site.aql.flush_kernargs(self.site.gpu, last.into()) };
+        let errand = (ticket.slab.address(ticket.cell)).offset(offset_of!(CellHead, errand) as u64);
+        let steward = (launch.steward).map(|it| Errand::packet(&it.kernel, errand).to_raw());
 
         let mut packets = [RawPacket::INVALID; MAX_PACKETS_PER_LAUNCH];
         let barriers = launch.after.chunks(SIGNALS_PER_BARRIER).map(barrier);
         let mut count = 0;
-        for packet in barriers.chain([dispatch.to_raw()]).chain(steward) {
+        for packet in barriers
+            .chain([dispatch.to_raw()])
+            .chain(steward)
+            .chain(end)
+        {
             packets[count] = packet;
             count += 1;
         }
         self.enqueue(&packets[..count])?;
         Ok(ticket)
     }
+
+    unsafe fn launch_batch(
+        &mut self,
+        members: &[(Submission<'_>, bool)],
+    ) -> Result<Arc<dyn Completion>> {
+        let last = self.ticket(None)?;
+        let tickets = Result::<Vec<_>>::from_iter(members.iter().map(|_| self.ticket(None)))?;
+        let mut packets =
+            Vec::from_iter(members[0].0.after.chunks(SIGNALS_PER_BARRIER).map(barrier));
+        let last_to_wait = members.iter().rposition(|(_, waits)| *waits).unwrap_or(0);
+        for (index, ((launch, waits), ticket)) in members.iter().zip(&tickets).enumerate() {
+            let mut dispatch = ticket.fill(launch, last.signal.handle());
+            let inner = |is_needed| {
+                if is_needed {
+                    FenceScope::Agent
+                } else {
+                    FenceScope::None
+                }
+            };
+            let acquire = if index == 0 {
+                FenceScope::System
+            } else {
+                inner(*waits)
+            };
+            let header = dispatch.header.with_barrier(index == 0 || *waits);
+            dispatch.header = header
+                .with_acquire(acquire)
+                .with_release(inner(index < last_to_wait));
+            // Its own signal serves only to hold its timestamps.
+            if self.site.timing == Timing::Off {
+                dispatch.completion_signal = SignalHandle::NULL;
+            }
+            packets.push(dispatch.to_raw());
+        }
+        packets.push(last.end(SignalHandle::NULL));
+        self.enqueue(&packets)?;
+        Ok(Arc::new(Batched {
+            members: tickets,
+            last,
+        }))
+    }
+
+    fn gate(&mut self) -> Result<Arc<dyn Gate>> {
+        Ok(Arc::new(TicketGate(self.ticket(None)?)))
+    }
+}
+
+/// A ticket whose signal only the host changes.
+struct TicketGate(Arc<Ticket>);
+
+impl Gate for TicketGate {
+    fn open(&self) {
+        self.0.signal.store(0);
+    }
+}
+
+impl Completion for TicketGate {
+    fn wait(&self, timeout: Duration) -> bool {
+        self.0.wait(timeout)
+    }
+
+    fn span(&self) -> Option<Range<Instant>> {
+        None
+    }
+
+    fn handle(&self) -> u64 {
+        self.0.handle()
+    }
+}
+
+fn value(signal: &dyn Signal) -> &AtomicI64 {
+    let signal = signal.handle().0 as *mut AmdSignal;
+    // SAFETY: a handle is the address of its signal, whose value is an atomic to everyone.
+    unsafe { AtomicI64::from_ptr((&raw mut (*signal).value).cast()) }
 }
 
 impl Ticket {
@@ -173,6 +243,8 @@ impl Ticket {
         *newest = Some((Arc::clone(&slab), cell + 1));
         Ok(Self {
             signal: aql.signal(1, Wakes::Host)?,
+            count: None,
+            has_launchers: false,
             slab,
             cell,
             polled: AtomicBool::new(false),
@@ -180,23 +252,65 @@ impl Ticket {
         })
     }
 
-    fn value(&self) -> &AtomicI64 {
-        let signal = self.signal.handle().0 as *mut AmdSignal;
-        // SAFETY: a handle is the address of its signal, whose value is an atomic to everyone.
-        unsafe { AtomicI64::from_ptr((&raw mut (*signal).value).cast()) }
+    /// Writes `launch` into its cell, and returns its packet. `tree` counts the launches of its tree.
+    fn fill(&self, launch: &Submission<'_>, tree: SignalHandle) -> KernelDispatch {
+        let at = self.slab.address(self.cell);
+        let kernarg = at.offset(LaunchHeader::ARGS_OFFSET);
+        let mut dispatch = launch.kernel.target.packet(launch.sizes, kernarg);
+        dispatch.completion_signal = self.counter();
+        let mut head = CellHead {
+            header: LaunchHeader::new(at, launch.secret, launch.tree, tree),
+            scope: Address::NULL,
+            errand: Errand {
+                place: Address::NULL,
+                task: at.0 | Errand::AFTER_ROOT,
+            },
+        };
+        if let Some(steward) = launch.steward {
+            (head.header.duties, head.errand.place) = (steward.duties, steward.frames);
+        }
+        // SAFETY: the ticket has just been lent, so the last launch to use its cell has ended.
+        let cell = unsafe { &mut *self.slab.pointer(self.cell) };
+        let (header, segment) = cell.split_at_mut(LaunchHeader::ARGS_OFFSET as usize);
+        header.copy_from_slice(bytemuck::bytes_of(&head));
+        launch.kernel.fill_segment(segment, launch.args, &dispatch);
+        let last = &mut segment[launch.kernel.segment_bytes.saturating_sub(1)];
+        // SAFETY: it is a reference.
+        unsafe { self.site.aql.flush_kernargs(self.site.gpu, last.into()) };
+        dispatch
     }
 
-    /// Not by [`Signal::store`], which may enter the driver to wake waiters: there are none.
-    fn arm(&mut self, launches: i64) -> Result<()> {
+    /// Readies it for a tree that, if it has launchers, starts with this many `launches`.
+    fn arm(&mut self, launches: Option<i64>) -> Result<()> {
+        // Not by `Signal::store`, which may enter the driver to wake waiters: there are none.
         // Relaxed: publishing the packet releases it.
-        self.value().store(launches, Relaxed);
-        *self.polled.get_mut() = false;
+        value(&*self.signal).store(1, Relaxed);
+        if let Some(launches) = launches {
+            let make = || self.site.aql.signal(0, Wakes::Nobody);
+            let count = self.count.take().map_or_else(make, Ok)?;
+            value(&**self.count.insert(count)).store(launches, Relaxed);
+        }
+        (self.has_launchers, *self.polled.get_mut()) = (launches.is_some(), false);
         Ok(())
+    }
+
+    /// The completion signal of its dispatch.
+    fn counter(&self) -> SignalHandle {
+        let count = self.count.as_ref().filter(|_| self.has_launchers);
+        count.unwrap_or(&self.signal).handle()
+    }
+
+    /// A packet that completes it once `dependency`, which may be null, is 0.
+    fn end(&self, dependency: SignalHandle) -> RawPacket {
+        let mut end = BarrierAnd::new([dependency]);
+        end.header = end.header.with_barrier(true).with_acquire(FenceScope::None);
+        end.completion_signal = self.signal.handle();
+        end.to_raw()
     }
 
     fn has_ended(&self) -> bool {
         // Acquire, system scope: pairs with the release fence of the tree's last packet.
-        self.value().load(Acquire) == 0
+        value(&*self.signal).load(Acquire) == 0
     }
 
     /// A short kernel ends sooner than a thread can sleep and be woken.
@@ -223,7 +337,7 @@ impl Completion for Ticket {
 
     fn span(&self) -> Option<Range<Instant>> {
         let Site { aql, gpu, timing } = &self.site;
-        (*timing == Timing::On).then(|| aql.span(*gpu, self.signal.handle()).ok())?
+        (*timing == Timing::On).then(|| aql.span(*gpu, self.counter()).ok())?
     }
 
     fn handle(&self) -> u64 {

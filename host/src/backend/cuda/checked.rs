@@ -160,6 +160,12 @@ impl Context {
         Ok(text(&name))
     }
 
+    pub(super) fn memory_bytes(&self) -> Result<u64> {
+        // SAFETY: it writes only its out-parameter.
+        let ask = |it| unsafe { call!(self, cuDeviceTotalMem_v2(it, self.device)) };
+        output(ask).map(|bytes: usize| bytes as u64)
+    }
+
     pub(super) fn attribute(&self, which: DeviceAttribute) -> Result<u32> {
         // SAFETY: it writes only its out-parameter.
         let ask = |it| unsafe { call!(self, cuDeviceGetAttribute(it, which, self.device)) };

@@ -26,6 +26,8 @@ pub(super) struct Device {
     pub(super) max_shared_bytes: u32,
     /// Carries nothing that could wait for a kernel.
     pub(super) copies: Stream,
+    /// The same, for copies to the host, which can overlap those from it.
+    pub(super) downloads: Stream,
     pub(super) clock: Clock,
     /// Where GPUs say that a launch has ended.
     pub(super) flags: Words,
@@ -69,12 +71,14 @@ impl Device {
                 host_atomics: ask(HostAtomics)? != 0,
                 peer_atomics: GpuSet::only(context.gpu),
                 reaches: GpuSet::only(context.gpu),
+                memory_bytes: Some(context.memory_bytes()?),
                 numa_node: None,
             },
             max_blocks: [ask(MaxGridX)?, ask(MaxGridY)?, ask(MaxGridZ)?],
             max_threads: [ask(MaxBlockX)?, ask(MaxBlockY)?, ask(MaxBlockZ)?],
             max_shared_bytes: ask(SharedBytesPerBlock)?,
             copies: Stream::new(context)?,
+            downloads: Stream::new(context)?,
             clock: Clock::new(context)?,
             flags: Words::new(context),
         })

@@ -131,6 +131,17 @@ impl Flight {
         *lock(&self.progress) = progress;
     }
 
+    /// Makes it stand for work of the host's, which launches can be held for.
+    pub(super) fn shut(&mut self) -> Result<()> {
+        self.progress = Mutex::new(Progress::at(Stage::Held));
+        Ok(())
+    }
+
+    /// Says that the host's work has ended.
+    pub(super) fn end_unflown(&self) {
+        *lock(&self.progress) = Progress::at(Stage::Ended);
+    }
+
     /// Says that it will never be submitted.
     pub(super) fn withdraw(&self) {
         *lock(&self.progress) = Progress::at(Stage::Lost);

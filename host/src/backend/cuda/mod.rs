@@ -23,7 +23,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::aql::Aql;
-use super::{Block, Code, GpuFacts, GpuId, Home, Patience, Place, Platform, Stream, Timing};
+use super::{Block, Code, End, GpuFacts, GpuId, Home, Patience, Place, Platform, Stream, Timing};
 use crate::error::bail;
 use crate::faults::Faults;
 use crate::{Backend, Result};
@@ -97,6 +97,17 @@ impl Platform for Cuda {
             timing,
             faults,
         )?))
+    }
+
+    unsafe fn copy(&self, to: End, from: End, bytes: usize) -> Result<bool> {
+        let stream = match (to.1.home.gpu(), from.1.home.gpu()) {
+            (Some(gpu), _) => self.device(gpu).copies,
+            (None, Some(gpu)) => self.device(gpu).downloads,
+            (None, None) => return Ok(false),
+        };
+        // SAFETY: the caller's promise.
+        unsafe { stream.copy(sys::Pointer(to.0.0), sys::Pointer(from.0.0), bytes)? };
+        Ok(true)
     }
 
     fn instant(&self, gpu: GpuId, ticks: u64) -> Result<Instant> {

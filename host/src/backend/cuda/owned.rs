@@ -259,6 +259,21 @@ impl Stream {
         unsafe { call!(self.context, cuStreamSynchronize(self.handle)) }
     }
 
+    /// Copies between any two of the driver's allocations, and waits for that.
+    ///
+    /// # Safety
+    /// The ranges are allocated, and nothing else writes the source or uses the target meanwhile.
+    pub(super) unsafe fn copy(
+        &self,
+        to: sys::Pointer,
+        from: sys::Pointer,
+        bytes: usize,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { call!(self.context, cuMemcpyAsync(to, from, bytes, self.handle))? };
+        self.synchronize()
+    }
+
     /// Copies out of GPU memory, and waits for that.
     ///
     /// # Safety

@@ -119,6 +119,7 @@ functions! {
     cuDeviceGetCount(*mut c_int);
     cuDeviceGet(*mut Device, c_int);
     cuDeviceGetName(*mut c_char, c_int, Device);
+    cuDeviceTotalMem_v2(*mut usize, Device);
     cuDeviceGetAttribute(*mut c_int, DeviceAttribute, Device);
     cuDevicePrimaryCtxRetain(*mut Context, Device);
     cuCtxPushCurrent_v2(Context);
@@ -132,6 +133,7 @@ functions! {
     cuMemFreeHost(Pointer);
     cuMemcpyHtoDAsync_v2(Pointer, *const u8, usize, Stream);
     cuMemcpyDtoHAsync_v2(*mut u8, Pointer, usize, Stream);
+    cuMemcpyAsync(Pointer, Pointer, usize, Stream);
     cuModuleLoadDataEx(*mut Module, *const c_char, c_uint, *mut JitOption, *mut *mut c_void);
     cuModuleUnload(Module);
     cuModuleGetFunction(*mut Function, Module, *const c_char);

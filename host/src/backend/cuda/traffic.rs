@@ -39,6 +39,8 @@ const FEED_EVERY: Duration = Duration::from_micros(100);
 const SWEEP_EVERY: Duration = Duration::from_millis(20);
 
 static TRAFFIC: LazyLock<Mutex<Traffic>> = LazyLock::new(Mutex::default);
+/// The flights that stand for the host's work. A load may hold the other lock for long.
+static GATES: Mutex<Vec<Arc<Flight>>> = Mutex::new(Vec::new());
 
 #[derive(Default)]
 struct Traffic {
@@ -314,14 +316,15 @@ pub(super) fn release(id: LaneId) {
 pub(super) fn launch(id: LaneId, flight: Arc<Flight>, after: impl Iterator<Item = u64>) {
     let mut traffic = lock(&TRAFFIC);
     traffic.forget_ended(Flight::last_seen);
-    // One that no lane has any more has ended.
+    // One that is in no lane and is no gate has ended.
     let find = |handle| {
         let mut all = (traffic.busy_lanes()).flat_map(|lane| {
             lane.submitted
                 .iter()
                 .chain(lane.held.iter().map(|it| &it.0))
         });
-        all.find(|it| it.handle() == handle).cloned()
+        let is_it = |it: &&Arc<Flight>| it.handle() == handle;
+        (all.find(is_it).cloned()).or_else(|| lock(&GATES).iter().find(is_it).cloned())
     };
     let after = after.filter_map(find).collect();
     if !traffic.busy.contains(&id) {
@@ -332,6 +335,15 @@ pub(super) fn launch(id: LaneId, flight: Arc<Flight>, after: impl Iterator<Item 
     lane.forget_ended(Flight::poll);
     traffic.feed(id);
     traffic.tend();
+}
+
+/// Lets launches name `gate` among those that they follow.
+pub(super) fn add_gate(gate: &Arc<Flight>) {
+    lock(&GATES).push(Arc::clone(gate));
+}
+
+pub(super) fn remove_gate(gate: &Arc<Flight>) {
+    lock(&GATES).retain(|it| !Arc::ptr_eq(it, gate));
 }
 
 /// Memory of this kind and size that was dropped and could not be freed yet.

@@ -112,6 +112,7 @@ impl Emulator {
                     .collect(),
             },
             reaches: all,
+            memory_bytes: None,
             numa_node: None,
         };
         Ok(Self {

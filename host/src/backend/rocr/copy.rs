@@ -147,22 +147,58 @@ impl Stage {
     /// # Safety
     /// As for [`CopyEngine::start`], until this returns.
     unsafe fn copy(&self, to: (Address, Home), from: (Address, Home), bytes: usize) -> Result<()> {
-        self.done.store(1);
+        // SAFETY: the caller's promise. A copy that outlasts this keeps the stage.
+        unsafe { self.hsa.copy_under(&self.done, self.gpu, to, from, bytes) }
+    }
+}
+
+impl Hsa {
+    /// # Safety
+    /// As for [`Platform::copy`](crate::backend::Platform::copy), and `engine` can use both ends.
+    pub(super) unsafe fn copy_and_wait(
+        &'static self,
+        engine: GpuId,
+        to: (Address, Home),
+        from: (Address, Home),
+        bytes: usize,
+    ) -> Result<()> {
+        let done = RocrSignal::new(self, 0, Wakes::Host)?;
+        // SAFETY: the caller's promise. A copy that outlasts this keeps its signal.
+        let outcome = unsafe { self.copy_under(&done, engine, to, from, bytes) };
+        if done.load() > 0 {
+            std::mem::forget(done);
+        }
+        outcome
+    }
+
+    /// Copies, and waits for `done`, which is left above 0 if the copy may still be running.
+    ///
+    /// # Safety
+    /// As for [`CopyEngine::start`].
+    unsafe fn copy_under(
+        &self,
+        done: &RocrSignal,
+        engine: GpuId,
+        to: (Address, Home),
+        from: (Address, Home),
+        bytes: usize,
+    ) -> Result<()> {
+        done.store(1);
         let copy = CopySpec {
-            engine: self.gpu,
+            engine,
             to,
             from,
             bytes,
             after: &[],
-            done: self.done.handle(),
+            done: done.handle(),
         };
-        // SAFETY: the caller's promise. A copy that outlasts this keeps the stage.
-        unsafe { self.hsa.start_copy(&copy) }.inspect_err(|_| self.done.store(0))?;
+        // SAFETY: the caller's promise.
+        unsafe { self.start_copy(&copy) }.inspect_err(|_| done.store(0))?;
         loop {
-            match self.done.wait(Condition::Less, 1, Deadline::SLICE) {
+            match done.wait(Condition::Less, 1, Deadline::SLICE) {
                 0 => return Ok(()),
-                1.. => self.hsa.check_alive()?,
-                _ => bail!(System, "{} failed to copy {bytes} bytes", self.gpu),
+                1.. => self.check_alive()?,
+                _ => bail!(System, "{engine} failed to copy {bytes} bytes"),
             }
         }
     }

@@ -33,7 +33,7 @@ use aqlrt_abi::SignalHandle;
 pub(crate) use library::has_driver;
 
 use super::aql::{Aql, AqlStream, CopyEngine, HardwareQueue, Kernargs, QueueSpec, Signal, Wakes};
-use super::{Block, Code, GpuFacts, GpuId, Patience, Place, Platform, Stream, Timing};
+use super::{Block, Code, End, GpuFacts, GpuId, Patience, Place, Platform, Stream, Timing};
 use crate::faults::Faults;
 use crate::{Backend, Result, info};
 use kernargs::Flush;
@@ -91,6 +91,16 @@ impl Platform for Rocr {
 
     fn stream(self: Arc<Self>, gpu: GpuId, timing: Timing) -> Result<Box<dyn Stream>> {
         Ok(Box::new(AqlStream::new(self, gpu, timing)?))
+    }
+
+    unsafe fn copy(&self, to: End, from: End, bytes: usize) -> Result<bool> {
+        let Some(engine) = to.1.engine_from(from.1) else {
+            return Ok(false);
+        };
+        let (to, from) = ((to.0, to.1.home), (from.0, from.1.home));
+        // SAFETY: the caller's promise.
+        unsafe { self.hsa.copy_and_wait(engine, to, from, bytes)? };
+        Ok(true)
     }
 
     fn instant(&self, gpu: GpuId, ticks: u64) -> Result<Instant> {

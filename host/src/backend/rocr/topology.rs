@@ -107,6 +107,7 @@ impl Topology {
             host_atomics: details.capabilities.host_atomics,
             peer_atomics: all.iter().filter(has_atomics).collect(),
             reaches: all.iter().filter(reaches).collect(),
+            memory_bytes: agent.pools.iter().filter_map(|pool| pool.bytes).max(),
             numa_node: agent.numa_node,
         })
     }

@@ -1,0 +1,58 @@
+//! Kernels for the tests of buffers and queues.
+
+#![no_std]
+#![allow(missing_docs, reason = "the tests say what they are for")]
+
+use aqlrt_device::prelude::*;
+
+/// Returns when the test lets it.
+#[host_fn]
+pub fn turnstile();
+
+#[kernel]
+pub fn affine(times: u32, plus: u32, data: Each<u32>) {
+    if let Some(x) = data.mine() {
+        *x = x.wrapping_mul(times).wrapping_add(plus);
+    }
+}
+
+#[kernel]
+pub fn sum(left: &[u32], right: &[u32], to: Each<u32>) {
+    let index = to.index();
+    if let Some(x) = to.mine() {
+        *x = left[index].wrapping_add(right[index]);
+    }
+}
+
+/// Waits for the test, and then adds 1 to every element.
+#[kernel(single)]
+pub fn held(data: &mut [u32]) {
+    turnstile();
+    data.iter_mut().for_each(|x| *x += 1);
+}
+
+#[kernel(single)]
+pub fn spoil(data: &mut [u32]) {
+    data[0] = 13;
+    panic!("spoilt");
+}
+
+#[kernel(single)]
+pub fn delegate<'t>(child: Launcher<'t, affine>, data: &'t mut [u32]) {
+    child.launch(Grid::linear(data.len(), 64), (2, 1, data));
+}
+
+/// Writes its own packet's header.
+#[cfg(not(target_arch = "nvptx64"))]
+#[kernel(single)]
+pub fn own_header(_reads: &[u32], header: &mut [u32]) {
+    header[0] = aqlrt_device::raw::dispatch_packet().header.bits().into();
+}
+
+/// # Safety
+/// It faults, unless `at` can be written.
+#[kernel(single)]
+pub unsafe fn store(at: *mut u32) {
+    // SAFETY: the caller's promise.
+    unsafe { at.write_volatile(1) };
+}
