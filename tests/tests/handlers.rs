@@ -179,7 +179,7 @@ fn a_handlers_wait_for_what_waits_for_it_is_an_error() {
     rt.serve::<tick>(move |()| {
         let (own, mut count, queue) = handed.lock().unwrap().recv_timeout(PATIENCE).unwrap();
         let (one, mut other) = (Grid::linear(1, 1), theirs.buffer(&[0u32]).unwrap());
-        let parts = ["a handler cannot wait"];
+        let parts = ["cannot wait for the launch"];
         assert_fails(own.wait_timeout(PATIENCE), ErrorKind::Deadlock, &parts);
         let behind = queue.launch::<add>(one, (1, &mut other));
         assert_fails(run(behind), ErrorKind::Deadlock, &parts);
