@@ -143,6 +143,9 @@ impl KernelDescription {
 
     #[inline(always)]
     fn sizes(&self, grid: Grid) -> Result<Sizes, DispatchError> {
+        let required = Some(self.rules.required_workgroup).filter(|size| size[0] != 0);
+        let whole = self.rules.whole_workgroups != 0;
+        let grid = grid.settle(required, self.target.max_workgroup, whole);
         let sizes = Sizes::check(grid, &self.target).map_err(|cause| match cause {
             GridError::EmptyWorkgroup | GridError::WorkgroupTooLarge => DispatchError::Workgroup,
             GridError::GridTooLarge => DispatchError::GridTooLarge,

@@ -1,7 +1,7 @@
 //! What the macros say about kernels and host functions, for `aqlrt` and `aqlrt-device` to read.
 //! Only [`Kernel`], [`HostFn`] and [`Unchecked`] are promised, through those crates.
 
-use crate::wire::{ArgSink, Fingerprint, MarkerId};
+use crate::wire::{ArgSink, Attributes, Fingerprint, MarkerId};
 use crate::{Address, Grid};
 
 /// A function marked `#[kernel]`, which also names this type.
@@ -30,6 +30,8 @@ pub unsafe trait Kernel: 'static {
     /// Of those and its parameters' layout.
     #[doc(hidden)]
     const FINGERPRINT: Fingerprint;
+    #[doc(hidden)]
+    const ATTRIBUTES: Attributes = Attributes::NONE;
 
     #[doc(hidden)]
     fn lower(args: &Self::Passed<'_>, sink: &mut impl ArgSink);

@@ -1,7 +1,9 @@
 //! What the macros' output names. None of it is promised.
 
 pub use aqlrt_abi::typed::codec;
-pub use aqlrt_abi::wire::{ArgSink, Fingerprint, MarkerId, Scalar, marker_bytes, marker_len};
+pub use aqlrt_abi::wire::{
+    ArgSink, Attributes, Fingerprint, MarkerId, Scalar, marker_bytes, marker_len,
+};
 
 pub use crate::call::{Answer, Call, Marker, Results};
 pub use crate::param::{Atomics, Param, Plain, in_grid_kernel, in_single_kernel};

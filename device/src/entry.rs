@@ -47,6 +47,21 @@ macro_rules! kernel_entry {
     ($($unused:tt)*) => {};
 }
 
+/// Exports the record of a kernel's attributes.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! kernel_attributes {
+    ($symbol:literal, $kernel:ty) => {
+        #[cfg(any(target_arch = "amdgpu", target_arch = "nvptx64"))]
+        #[unsafe(export_name = ::core::concat!("aqlrt_attributes_", $symbol))]
+        static __ATTRIBUTES: [u8; $crate::__private::Attributes::record_len($symbol)] =
+            <$kernel as $crate::Kernel>::ATTRIBUTES.record($symbol);
+
+        // So that the host's compiler reports a size that is out of range.
+        const _: $crate::__private::Attributes = <$kernel as $crate::Kernel>::ATTRIBUTES;
+    };
+}
+
 /// Defines `Kernel::code`, which only the host has.
 #[doc(hidden)]
 #[macro_export]

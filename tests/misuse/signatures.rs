@@ -16,6 +16,21 @@ pub fn returns() -> u32 { 1 } //~ a kernel returns nothing
 #[kernel]
 pub fn generic<T>(_data: Each<T>) {} //~ generic over one lifetime
 
+#[kernel(workgroup = [32, 33])] //~ at most 1024 work-items
+pub fn too_wide() {}
+
+#[kernel(workgroup = 0)] //~ at least 1 along each axis
+pub fn too_narrow() {}
+
+#[kernel(stack = 1 << 20)] //~ from 1 to 122880 bytes
+pub fn too_deep() {}
+
+#[kernel(single, workgroup = 64)] //~ leave out `workgroup`
+pub fn alone_in_a_group() {}
+
+#[kernel(block = 64)] //~ `workgroup = SIZE`
+pub fn unknown_option() {}
+
 #[host_fn]
 pub fn with_a_body() {} //~ Runtime::serve
 

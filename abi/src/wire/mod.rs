@@ -2,6 +2,7 @@
 //! crate, so nothing here is promised or stored.
 
 mod args;
+mod attributes;
 mod call;
 mod context;
 mod failure;
@@ -12,6 +13,7 @@ pub mod print;
 mod tree;
 
 pub use args::{ArgSink, ArgWriter, MAX_EXPLICIT_ARG_BYTES, Scalar};
+pub use attributes::Attributes;
 pub use call::{
     BULK_BUFFERS, BULK_WORDS, CallOp, CallPacket, CallQueue, MAX_LANES, PORT_WORDS, Port, Reply,
 };

@@ -15,6 +15,7 @@
 //! | `AQLRT_RUST_SRC` | The standard library's source: the directory that holds `core/` |
 
 mod amdgpu;
+mod attributes;
 mod bundle;
 mod cache;
 mod cargo;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
+use crate::attributes::Workgroups;
 use crate::cargo::{self, Failure, Inputs};
 use crate::compiler::Compiler;
 use crate::error::{At, Result, error};
@@ -125,16 +126,20 @@ impl Build {
             directory,
         };
         let needs_context = library.device_rlib.is_some();
+        let workgroups = Workgroups::of_library(&library.rlib)?;
         let (kernels, code) = match target {
             Target::Amd(amd) => {
-                let code = linker.code_object(&self.shim_bitcode, &self.inlining(target)?)?;
+                let mut arguments = self.inlining(target)?;
+                arguments.extend(workgroups.link_arguments(directory)?);
+                let code = linker.code_object(&self.shim_bitcode, &arguments)?;
                 (
                     amdgpu::inspect(&code, amd, &self.shim_source, needs_context)?,
                     code.linked,
                 )
             }
             Target::Ptx(_) => {
-                let code = linker.ptx()?;
+                let mut code = linker.ptx()?;
+                workgroups.annotate(&mut code);
                 (
                     ptx::inspect(&code, target.processor(), needs_context)?,
                     code.into_bytes(),

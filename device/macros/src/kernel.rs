@@ -7,11 +7,12 @@ use syn::spanned::Spanned;
 use syn::{GenericParam, Ident, Index, ItemFn, Lifetime, ReturnType, Signature, Type, parse_quote};
 
 use crate::lifetimes::{find_static, substitute};
+use crate::options::Options;
 use crate::signature::{bare, last_name, namesake, parameters, refuse, text_hash};
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let text = format!("{options} {item}");
-    let single = is_single(options)?;
+    let options: Options = syn::parse2(options)?;
     let mut function: ItemFn = syn::parse2(item)?;
     let tree = tree_lifetime(&mut function.sig)?;
     if let ReturnType::Type(_, result) = &function.sig.output {
@@ -32,8 +33,8 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
 
     let name = function.sig.ident.clone();
     let namesake = namesake(&function.attrs, &function.vis, &name);
-    let description = describe(&function.sig, single, &tree, &types, &text);
-    let entry = entry(&name, single, &tree, &types);
+    let description = describe(&function.sig, &options, &tree, &types, &text);
+    let entry = entry(&name, options.single, &tree, &types);
     function.vis = syn::Visibility::Inherited;
     Ok(quote! {
         #namesake
@@ -46,14 +47,6 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
             #entry
         };
     })
-}
-
-fn is_single(options: TokenStream) -> syn::Result<bool> {
-    match options.to_string().as_str() {
-        "" => Ok(false),
-        "single" => Ok(true),
-        _ => refuse(options, "write `#[kernel]` or `#[kernel(single)]`"),
-    }
 }
 
 /// The function's one lifetime, which is added if it has none.
@@ -109,14 +102,14 @@ fn forever() -> Lifetime {
 /// What launchers know about the kernel.
 fn describe(
     signature: &Signature,
-    single: bool,
+    options: &Options,
     tree: &Lifetime,
     types: &[Type],
     text: &str,
 ) -> TokenStream {
     let name = &signature.ident;
     let symbol = name.unraw().to_string();
-    let mut shape = if single {
+    let mut shape = if options.single {
         quote!(())
     } else {
         quote!(::aqlrt_device::Grid)
@@ -131,7 +124,13 @@ fn describe(
     let inferred = Lifetime::new("'_", Span::call_site());
     let lowered: Vec<_> = types.iter().map(|ty| as_param(ty, &inferred)).collect();
     let indices: Vec<_> = (0..types.len()).map(Index::from).collect();
+    let attributes = options.attributes();
+    let export =
+        (attributes.is_some()).then(|| quote!(::aqlrt_device::kernel_attributes!(#symbol, #name);));
+    let attributes = attributes.iter();
     quote! {
+        #export
+
         unsafe impl ::aqlrt_device::Kernel for #name {
             type Shape = #shape;
             const NAME: &'static str = #symbol;
@@ -139,7 +138,12 @@ fn describe(
             type Passed<#tree> = (#(#passed::Passed,)*);
             const SOURCE: #fingerprint =
                 #fingerprint::of(::core::module_path!()).and(#fingerprint(#text_hash));
-            const FINGERPRINT: #fingerprint = Self::SOURCE #(.and(#tags::LAYOUT))*;
+            const FINGERPRINT: #fingerprint =
+                Self::SOURCE.and(Self::ATTRIBUTES.fingerprint()) #(.and(#tags::LAYOUT))*;
+            #(
+                #[allow(unused_parens, clippy::unnecessary_cast)]
+                const ATTRIBUTES: ::aqlrt_device::__private::Attributes = #attributes;
+            )*
 
             #[inline(always)]
             fn lower(

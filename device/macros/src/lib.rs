@@ -4,6 +4,7 @@ mod codec;
 mod host_fn;
 mod kernel;
 mod lifetimes;
+mod options;
 mod print;
 mod signature;
 
@@ -14,6 +15,13 @@ use proc_macro::TokenStream;
 ///
 /// `#[kernel]` runs once for each work-item of a grid. `#[kernel(single)]` runs once, and its
 /// launch takes `()` in place of a grid. An `unsafe fn` takes either inside an `Unchecked`.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `workgroup = 256`, `workgroup = [16, 16]` | Its one workgroup size, which `Grid::of` takes. A launch with another is refused |
+/// | `stack = 16384` | Bytes of stack for each work-item, where the compiler cannot bound it. The default is 4096 |
+///
+/// Each number can be any constant expression.
 ///
 /// | Parameter | Allowed in | The host passes | A kernel passes |
 /// |---|---|---|---|

@@ -1,5 +1,6 @@
 //! Refusing a launch before anything is reserved for it.
 
+use aqlrt_abi::typed::Kernel;
 use aqlrt_abi::wire::{ArgSink, FailureCause, LaunchTarget, Scalar, Sizes};
 use aqlrt_abi::{Address, Grid};
 
@@ -9,13 +10,22 @@ use crate::context::context;
 /// Fails the tree unless the kernel of `target` can run over `grid` with `args`. `None` if the grid
 /// is empty.
 #[inline(always)]
-pub(super) fn run(target: &LaunchTarget, grid: Grid, args: &impl Arguments) -> Option<Sizes> {
+pub(super) fn run<K: Kernel>(
+    target: &LaunchTarget,
+    grid: Grid,
+    args: &impl Arguments,
+) -> Option<Sizes> {
+    let required = K::ATTRIBUTES.workgroup;
+    let grid = grid.settle(required, target.kernel.max_workgroup, false);
+    let [x, y, z] = grid.workgroup();
+    // Axis by axis, since comparing arrays may call `memcmp`.
+    let is_unsuited = matches!(required, Some([rx, ry, rz]) if (x, y, z) != (rx, ry, rz));
     let (sizes, seen) = (
         Sizes::check(grid, &target.kernel),
         Survey::of(args, target.ring.gpu),
     );
     // One call, since each is a copy of the report's code.
-    let (cause, values) = if sizes.is_err() {
+    let (cause, values) = if sizes.is_err() || is_unsuited {
         (FailureCause::BAD_GRID, grid.to_values())
     } else if seen.has_static && !is_in_image(Address(target.kernel.object.0)) {
         // Another module could not tell the slice from a buffer, and might hand it on to a peer.

@@ -4,7 +4,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use aqlrt_abi::protocol::launch_ring::{Run, longest_run};
 use aqlrt_abi::protocol::{Team, Word, inbox, pool};
-use aqlrt_abi::typed::Shape;
+use aqlrt_abi::typed::{Kernel, Shape};
 use aqlrt_abi::wire::{
     ArgSink, ArgWriter, CellHead, Duties, FailureCause, KernelTarget, LaunchHeader, LaunchTarget,
     Sizes,
@@ -134,13 +134,13 @@ impl<'a, A: Arguments> Child<'a, A> {
     /// # Safety
     /// `target` is the host's. `args` suit its kernel, and are given up from when that may start.
     #[inline(always)]
-    pub(super) unsafe fn new(
+    pub(super) unsafe fn new<K: Kernel>(
         target: &'a LaunchTarget,
-        shape: impl Shape,
+        shape: K::Shape,
         args: &'a A,
     ) -> Option<Self> {
         let parent = Parent::running();
-        let sizes = checks::run(target, shape.grid(), args)?;
+        let sizes = checks::run::<K>(target, shape.grid(), args)?;
         let barrier = false;
         let child = Self {
             target,

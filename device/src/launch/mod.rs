@@ -130,7 +130,7 @@ impl<'t, K: Kernel> Launcher<'t, K> {
     #[inline(always)]
     fn launch_now(self, shape: K::Shape, args: &impl Arguments, when_full: WhenFull) -> bool {
         // SAFETY: every caller's `args` suit `K`, and are given up unless this returns false.
-        let child = unsafe { Child::new(self.target, shape, args) };
+        let child = unsafe { Child::new::<K>(self.target, shape, args) };
         child.is_none_or(
             #[inline(always)]
             |child| child.launch(child.join(self.joined), when_full),
@@ -160,7 +160,7 @@ impl<'t, K: Kernel> Launcher<'t, K> {
         // SAFETY: `lend` cannot keep the arguments, and the frame counts all that it hands them to.
         // The frame's first count is our hold, and the running kernel keeps `join` above 0.
         unsafe {
-            if let Some(child) = Child::new(self.target, shape, &args) {
+            if let Some(child) = Child::new::<K>(self.target, shape, &args) {
                 let (join, lanes) = (child.join(self.joined), Lanes::active());
                 frame = child.defer(lanes, join);
                 join.count_in(lanes);
@@ -197,7 +197,7 @@ impl<'t, K: Kernel> Launcher<'t, K> {
         // SAFETY: the scope counts the grid and its descendants, so nothing in the chain is due while
         // a wave runs. The new tail's one count is the link before it, whose place it takes.
         unsafe {
-            let Some(child) = Child::new(self.target, shape, &args) else {
+            let Some(child) = Child::new::<K>(self.target, shape, &args) else {
                 return;
             };
             if self.joined.exists() {

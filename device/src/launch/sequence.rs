@@ -74,7 +74,7 @@ impl<'s, 't> Sequence<'s, 't> {
     ) {
         let args = Handed::new(args);
         // SAFETY: the arguments suit `K`. What is held goes to no one else until this step has ended.
-        if let Some(child) = unsafe { Child::new(launcher.target, shape, &args) } {
+        if let Some(child) = unsafe { Child::new::<K>(launcher.target, shape, &args) } {
             self.add(child, launcher.joined);
         }
     }

@@ -26,16 +26,18 @@ pub(crate) struct KernelInfo {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Workgroups {
     /// Their one size.
-    pub(super) required: Option<[u32; 3]>,
+    pub(crate) required: Option<[u32; 3]>,
     /// None is partial, as in HIP and OpenCL 1.
-    pub(super) whole: bool,
+    pub(crate) whole: bool,
 }
 
 impl Workgroups {
     /// Why the kernel cannot run over `grid`, if it cannot.
     fn objection(self, grid: Grid) -> Option<String> {
         if let Some(size) = self.required.filter(|size| *size != grid.workgroup()) {
-            return Some(format!("it was compiled for workgroups of {size:?}"));
+            return Some(format!(
+                "it was compiled for workgroups of {size:?}; ask for those, or leave them to `Grid::of`"
+            ));
         }
         let mut axes = grid.items().into_iter().zip(grid.workgroup());
         (self.whole && axes.any(|(items, group)| !items.is_multiple_of(group as usize)))
@@ -113,16 +115,20 @@ impl KernelInfo {
         }
     }
 
-    /// Checks `grid`; `None` if it is empty.
+    /// Checks `grid`, and gives it a workgroup if it has none; `None` if it is empty.
     pub(crate) fn sizes(&self, grid: Grid) -> Result<Option<Sizes>> {
+        let Workgroups { required, whole } = self.workgroups;
+        let grid = grid.settle(required, self.target.max_workgroup, whole);
         if self.target.group_bytes > self.target.max_lds {
             return Err(self.bad_grid(grid, GridError::TooMuchLds));
         }
         let sizes = Sizes::check(grid, &self.target);
-        let sizes = sizes.map_err(|cause| self.bad_grid(grid, cause))?;
+        // The one size that would do says more than the limit does.
         match self.workgroups.objection(grid) {
-            Some(remedy) => Err(self.refusal(grid, &remedy)),
-            None => Ok(sizes),
+            Some(remedy) if sizes.is_ok() || required.is_some_and(|it| it != grid.workgroup()) => {
+                Err(self.refusal(grid, &remedy))
+            }
+            _ => sizes.map_err(|cause| self.bad_grid(grid, cause)),
         }
     }
 

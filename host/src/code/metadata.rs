@@ -1,13 +1,14 @@
 //! An AMDGPU code object's MessagePack note, as LLVM's AMDGPU guide defines it.
 
+use std::collections::HashMap;
 use std::mem::offset_of;
 use std::ops::Range;
 
-use aqlrt_abi::wire::KernelTarget;
+use aqlrt_abi::wire::{Attributes, KernelTarget};
 use aqlrt_abi::{ImplicitArgs, KernelObject};
-use object::LittleEndian;
 use object::elf::{EM_AMDGPU, FileHeader64};
-use object::read::elf::{FileHeader, ProgramHeader};
+use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader, ProgramHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use rmpv::Value;
 
 use super::kernel::{Hidden, Workgroups};
@@ -20,8 +21,8 @@ const NT_AMDGPU_METADATA: u32 = 32;
 const MAX_NESTING: usize = 64;
 const MAX_SEGMENT_BYTES: u32 = 1 << 20;
 const MAX_SEGMENT_ALIGN: u32 = 4096;
-/// The stack that a work-item gets where the compiler could not bound it. It covers formatting,
-/// floats included; every resident lane pays for it in GPU memory.
+/// The stack that a work-item gets where neither the compiler nor the kernel bounds it. It covers
+/// formatting, floats included; every resident lane pays for it in GPU memory.
 const DYNAMIC_STACK_BYTES: u32 = 4 << 10;
 
 pub(super) fn malformed(reason: impl std::fmt::Display) -> Error {
@@ -90,15 +91,38 @@ pub(crate) fn read_kernels(
     descriptor: impl Fn(&str) -> Option<KernelObject>,
 ) -> Result<Vec<KernelInfo>> {
     let note = read_note(object)?;
+    let attributes = read_attributes(object)?;
     let read = |kernel| {
+        let own = attributes.get(text(kernel, ".name")?).copied();
         let symbol = text(kernel, ".symbol")?;
         let missing = || malformed(format!("it lacks the kernel descriptor `{symbol}`"));
-        read_kernel(kernel, descriptor(symbol).ok_or_else(missing)?, max_lds)
+        let object = descriptor(symbol).ok_or_else(missing)?;
+        read_kernel(kernel, own.unwrap_or_default(), object, max_lds)
     };
     list(&note, "amdhsa.kernels").iter().map(read).collect()
 }
 
-fn read_kernel(kernel: &Value, object: KernelObject, max_lds: u32) -> Result<KernelInfo> {
+/// Those of each Rust kernel that has any.
+fn read_attributes(object: &[u8]) -> Result<HashMap<String, Attributes>> {
+    let mut room = Vec::new();
+    let file = ElfFile64::<LittleEndian>::parse(aligned(object, &mut room)).map_err(malformed)?;
+    let is_record = |name: &str| name.starts_with(Attributes::SYMBOL_PREFIX);
+    let read = |symbol: ElfSymbol64<'_, '_, LittleEndian>| {
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        let record = section.data_range(symbol.address(), symbol.size()).ok()??;
+        Attributes::from_record(record).map(|(name, it)| (name.to_owned(), it))
+    };
+    let records = (file.dynamic_symbols()).filter(|symbol| symbol.name().is_ok_and(is_record));
+    let all: Option<_> = records.map(read).collect();
+    all.ok_or_else(|| malformed("a kernel's attributes are damaged"))
+}
+
+fn read_kernel(
+    kernel: &Value,
+    attributes: Attributes,
+    object: KernelObject,
+    max_lds: u32,
+) -> Result<KernelInfo> {
     let name = text(kernel, ".name")?;
     let segment_bytes = number(kernel, ".kernarg_segment_size")?;
     let segment_align = number(kernel, ".kernarg_segment_align")?.max(16);
@@ -113,7 +137,7 @@ fn read_kernel(kernel: &Value, object: KernelObject, max_lds: u32) -> Result<Ker
         );
     }
     let stack = match kernel[".uses_dynamic_stack"].as_bool() {
-        Some(true) => DYNAMIC_STACK_BYTES,
+        Some(true) => attributes.stack.unwrap_or(DYNAMIC_STACK_BYTES),
         _ => 0,
     };
     let mut info = KernelInfo {
@@ -127,7 +151,7 @@ fn read_kernel(kernel: &Value, object: KernelObject, max_lds: u32) -> Result<Ker
             max_lds,
             reserved: 0,
         },
-        workgroups: read_workgroups(kernel)?,
+        workgroups: read_workgroups(kernel, attributes)?,
         explicit: Vec::new(),
         hidden: Vec::new(),
         segment_bytes: segment_bytes as usize,
@@ -152,9 +176,9 @@ fn read_kernel(kernel: &Value, object: KernelObject, max_lds: u32) -> Result<Ker
     Ok(info)
 }
 
-fn read_workgroups(kernel: &Value) -> Result<Workgroups> {
+fn read_workgroups(kernel: &Value, attributes: Attributes) -> Result<Workgroups> {
     let required = match list(kernel, ".reqd_workgroup_size") {
-        [] => None,
+        [] => attributes.workgroup,
         sizes => {
             let size = |it: &Value| u32::try_from(it.as_u64()?).ok();
             let sizes: Option<Vec<_>> = sizes.iter().map(size).collect();

@@ -4,6 +4,7 @@ mod metadata;
 
 use std::collections::HashMap;
 
+use aqlrt_abi::wire::Attributes;
 use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader};
 use object::{
     LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
@@ -11,6 +12,7 @@ use object::{
 };
 
 use self::metadata::Metadata;
+use crate::attributes;
 use crate::error::{Result, bail, error};
 use crate::kernel::{self, DECLARATION_PREFIX, Kernel};
 use crate::link::CodeObject;
@@ -91,6 +93,13 @@ pub(crate) fn inspect(
             contents(&elf, declaration)?,
         )?);
         kernel::check_arguments(name, &declared, &compiled.explicit_arguments()?)?;
+        if let Some(record) = exports.get(&*format!("{}{name}", Attributes::SYMBOL_PREFIX))
+            && let Some((_, declared)) = Attributes::from_record(contents(&elf, record)?)
+            && let Some(most) = attributes::work_items(declared)
+            && compiled.max_workgroup()? != u64::from(most)
+        {
+            bail!("kernel `{name}` was not compiled for workgroups of {most}; {REPORT}");
+        }
         if compiled.wave_size()? != target.wave_size() {
             bail!(
                 "kernel `{name}` has waves of {} lanes instead of {}; remove `:wave64` from a \

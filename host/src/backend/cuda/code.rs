@@ -13,7 +13,7 @@ use super::sys::FunctionAttribute::{LocalBytes, MaxThreadsPerBlock, SharedBytes}
 use super::{ptx, traffic};
 use crate::Result;
 use crate::backend::Code;
-use crate::code::{KernelInfo, check_static_size};
+use crate::code::{KernelInfo, Workgroups, check_static_size};
 use crate::error::error;
 
 /// The stack for calls through pointers, which formatting makes.
@@ -33,6 +33,8 @@ impl CudaCode {
         let text = text.trim_end_matches('\0');
         let entries = ptx::entries(text)?;
         let indirect = usize::from(ptx::has_indirect_calls(text)) * INDIRECT_STACK_BYTES;
+        let asked = entries.iter().filter_map(|entry| entry.attributes.stack);
+        let unbounded = indirect.max(asked.max().unwrap_or(0) as usize);
         traffic::load_when_quiet(device, || {
             let module = Module::load(device.context, text)?;
             let kernels = entries
@@ -40,7 +42,7 @@ impl CudaCode {
                 .map(|entry| describe(device, &module, entry));
             let kernels = kernels.collect::<Result<Vec<_>>>()?;
             let frame = kernels.iter().map(|it| it.target.private_bytes).max();
-            let stack = frame.unwrap_or(0) as usize + indirect;
+            let stack = frame.unwrap_or(0) as usize + unbounded;
             device.context.reserve_stack(stack).map_err(|cause| {
                 cause.context(format!("cannot give each thread {stack} bytes of stack"))
             })?;
@@ -70,7 +72,10 @@ fn describe(device: &Device, module: &Module, entry: ptx::Entry) -> Result<Kerne
             max_lds: device.max_shared_bytes,
             reserved: 0,
         },
-        workgroups: Default::default(),
+        workgroups: Workgroups {
+            required: entry.attributes.workgroup,
+            whole: false,
+        },
         explicit: entry.explicit,
         hidden: Vec::new(),
         segment_bytes: entry.bytes,

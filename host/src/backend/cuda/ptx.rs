@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use aqlrt_abi::wire::TreeId;
+use aqlrt_abi::wire::{Attributes, TreeId};
 
 use crate::Result;
 use crate::backend::ArgBytes;
@@ -21,6 +21,7 @@ pub(super) struct Entry {
     pub(super) explicit: Vec<Range<usize>>,
     /// The bytes of all its parameters.
     pub(super) bytes: usize,
+    pub(super) attributes: Attributes,
 }
 
 /// The kernels that `ptx` defines.
@@ -35,7 +36,30 @@ pub(super) fn entries(ptx: &str) -> Result<Vec<Entry>> {
             entries.push(entry(&rest[..end])?);
         }
     }
+    for (_, rest) in code
+        .lines()
+        .filter_map(|it| it.split_once(Attributes::SYMBOL_PREFIX))
+    {
+        let Some(record) = byte_array(rest) else {
+            continue;
+        };
+        let Some((name, attributes)) = Attributes::from_record(&record) else {
+            bail!(
+                Load,
+                "a kernel's attributes in the PTX are damaged; rebuild it"
+            );
+        };
+        if let Some(entry) = entries.iter_mut().find(|entry| entry.name == name) {
+            entry.attributes = attributes;
+        }
+    }
     Ok(entries)
+}
+
+/// The bytes in a line that ends in `= {1, 2, 3};`.
+fn byte_array(line: &str) -> Option<Vec<u8>> {
+    let list = line.split_once("= {")?.1.split_once('}')?.0;
+    list.split(',').map(|it| it.trim().parse().ok()).collect()
 }
 
 fn entry(head: &str) -> Result<Entry> {
@@ -67,6 +91,7 @@ fn entry(head: &str) -> Result<Entry> {
         name,
         explicit,
         bytes,
+        attributes: Attributes::NONE,
     })
 }
 

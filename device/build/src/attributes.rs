@@ -1,0 +1,56 @@
+//! Tells the code generators each kernel's workgroup size, which Rust has no attribute for.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use aqlrt_abi::wire::Attributes;
+
+use crate::error::{At, Result};
+
+/// The work-items in a workgroup of each kernel that fixes its size.
+pub(crate) struct Workgroups(BTreeMap<String, u32>);
+
+impl Workgroups {
+    /// Reads them before the link, from the library's metadata, which holds each static's bytes.
+    pub(crate) fn of_library(rlib: &Path) -> Result<Self> {
+        let bytes = fs::read(rlib).at(rlib)?;
+        let starts = (0..bytes.len()).filter(|&start| bytes[start] == 0x7f);
+        let records = starts.filter_map(|start| Attributes::from_record(&bytes[start..]));
+        let sizes = records.filter_map(|(name, it)| Some((name.to_owned(), work_items(it)?)));
+        Ok(Self(sizes.collect()))
+    }
+
+    /// Linker arguments that set LLVM's attribute for them, by way of a file in `directory`.
+    pub(crate) fn link_arguments(&self, directory: &Path) -> Result<Option<String>> {
+        if self.0.is_empty() {
+            return Ok(None);
+        }
+        // From 1, since the last workgroup may be partial.
+        let line = |(name, most)| format!("{name},amdgpu-flat-work-group-size=1,{most}\n");
+        let path = directory.join("attributes.csv");
+        fs::write(&path, self.0.iter().map(line).collect::<String>()).at(&path)?;
+        let argument = format!("-mllvm=-forceattrs-csv-path={}", path.display());
+        Ok(Some(argument))
+    }
+
+    /// Gives each of those kernels in `ptx` the directive that `__launch_bounds__` would.
+    pub(crate) fn annotate(&self, ptx: &mut String) {
+        for (name, most) in &self.0 {
+            let head = format!(".entry {name}(");
+            let ends = ptx.match_indices(&head).filter_map(|(start, _)| {
+                let end = start + ptx[start..].find(')')? + 1;
+                // A forward declaration has no body.
+                ptx[end..].trim_start().starts_with('{').then_some(end)
+            });
+            if let Some(end) = ends.last() {
+                ptx.insert_str(end, &format!("\n.maxntid {most}"));
+            }
+        }
+    }
+}
+
+/// How many work-items its workgroups hold, if that is fixed.
+pub(crate) fn work_items(attributes: Attributes) -> Option<u32> {
+    Some(attributes.workgroup?.iter().product())
+}

@@ -1,0 +1,76 @@
+//! What stands in the brackets of `#[kernel(…)]`.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::parse::{Parse, ParseStream};
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, Token};
+
+use crate::signature::refuse;
+
+#[derive(Default)]
+pub(crate) struct Options {
+    pub(crate) single: bool,
+    workgroup: Option<Expr>,
+    stack: Option<Expr>,
+}
+
+impl Parse for Options {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let mut options = Self::default();
+        let value = || input.parse::<Token![=]>().and_then(|_| input.parse());
+        while !input.is_empty() {
+            let name: Ident = input.parse()?;
+            let is_repeated = match name.to_string().as_str() {
+                "single" => std::mem::replace(&mut options.single, true),
+                "workgroup" => options.workgroup.replace(value()?).is_some(),
+                "stack" => options.stack.replace(value()?).is_some(),
+                _ => {
+                    let known = "`single`, `workgroup = SIZE` and `stack = BYTES`";
+                    return refuse(name, format!("the options of `#[kernel]` are {known}"));
+                }
+            };
+            if is_repeated {
+                return refuse(&name, format!("`{name}` is given twice"));
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        match &options.workgroup {
+            Some(size) if options.single => refuse(
+                size,
+                "a `single` kernel is one work-item; leave out `workgroup`",
+            ),
+            Some(size) if !(1..=3).contains(&axes(size).len()) => {
+                refuse(size, "a workgroup has one, two or three axes")
+            }
+            _ => Ok(options),
+        }
+    }
+}
+
+fn axes(size: &Expr) -> Vec<&Expr> {
+    match size {
+        Expr::Group(group) => axes(&group.expr),
+        Expr::Array(array) => array.elems.iter().collect(),
+        only => vec![only],
+    }
+}
+
+impl Options {
+    /// The constant expression for the kernel's `Attributes`, unless it has none.
+    pub(crate) fn attributes(&self) -> Option<TokenStream> {
+        let span = self.workgroup.as_ref().or(self.stack.as_ref())?.span();
+        let workgroup = self.workgroup.as_ref().map(|size| {
+            let given = axes(size).into_iter().map(|axis| quote!((#axis) as u64));
+            let all = given.chain(std::iter::repeat(quote!(1))).take(3);
+            quote_spanned!(span=> .with_workgroup([#(#all),*]))
+        });
+        let stack = self.stack.as_ref().map(|bytes| {
+            let bytes = quote!((#bytes) as u64);
+            quote_spanned!(span=> .with_stack(#bytes))
+        });
+        Some(quote_spanned!(span=> ::aqlrt_device::__private::Attributes::NONE #workgroup #stack))
+    }
+}
