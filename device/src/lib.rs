@@ -32,6 +32,7 @@
 #[doc(hidden)]
 pub mod __private;
 mod arch;
+pub mod atomic;
 mod call;
 pub mod clock;
 mod context;
@@ -41,8 +42,10 @@ mod entry;
 mod failure;
 pub mod ids;
 mod launch;
+pub mod lds;
 #[cfg(any(target_arch = "amdgpu", target_arch = "nvptx64"))]
 mod mem;
+mod number;
 #[cfg(any(target_arch = "amdgpu", target_arch = "nvptx64"))]
 mod panic;
 mod param;
@@ -54,11 +57,11 @@ pub mod raw;
 mod sleep;
 mod tree;
 pub mod wave;
-mod workgroup;
+pub mod workgroup;
 
 pub use aqlrt_abi::Grid;
 pub use aqlrt_abi::typed::{HostFn, Kernel, Unchecked};
-pub use aqlrt_macros::{eprint, eprintln, host_fn, kernel, print, println};
+pub use aqlrt_macros::{eprint, eprintln, host_fn, kernel, lds, print, println};
 pub use arch::Pause;
 pub use call::{Lent, Out, Pending};
 pub use each::Each;

@@ -8,12 +8,13 @@ use aqlrt_abi::wire::{ArgSink, Extent, Fingerprint, LaunchTarget, Scalar};
 use aqlrt_abi::{Address, KernelObject, QueueHandle, SignalHandle};
 use bytemuck::Pod;
 
+use crate::atomic::{Atomic, Number};
 use crate::launch::handed::Range;
 use crate::{Each, Launcher, Launchers, PerGroup, Remote};
 
-/// The family of all parameters but slices of atomics.
+/// The family of all parameters but slices of `core`'s atomics.
 pub enum Plain {}
-/// The family of slices of atomics.
+/// The family of slices of `core`'s atomics.
 pub enum Atomics {}
 
 /// What a kernel passes for a parameter.
@@ -197,6 +198,7 @@ macro_rules! slices {
 
 slices! {
     [T: Pod] Plain, &'t [T], from Self, as tag::Reads<T>, T, slice::from_raw_parts;
+    [T: Number] Plain, &'t [Atomic<T>], from Self, as tag::Updates<T>, Atomic<T>, slice::from_raw_parts;
     [T: Pod] Plain, &'t mut [T], from Self, as tag::Writes<T>, T, slice::from_raw_parts_mut;
     [T: Pod] Plain, Each<'t, T>, from &'t mut [T], as tag::Writes<T>, T, Each::new;
     [T: Pod] Plain, PerGroup<'t, T>, from &'t mut [T], as tag::Writes<T>, T, PerGroup::new;

@@ -29,6 +29,8 @@ pub(crate) struct Library {
     pub(crate) rlib: PathBuf,
     /// `aqlrt-device`, if it is among the dependencies.
     pub(crate) device_rlib: Option<PathBuf>,
+    /// The libraries that it depends on, as built for the GPU.
+    pub(crate) dependencies: Vec<PathBuf>,
     pub(crate) search_paths: BTreeSet<PathBuf>,
     pub(crate) inputs: Inputs,
 }
@@ -104,7 +106,7 @@ pub(crate) fn compile(
         .filter_map(|line| serde_json::from_str(line).ok())
         .collect();
     if output.status.success() {
-        Ok(read_artifacts(package, &messages)?)
+        Ok(read_artifacts(package, target.triple(), &messages)?)
     } else {
         Err(explain(
             package,
@@ -149,7 +151,7 @@ fn explain(package: &Package, messages: &[Value], stderr: &str) -> Failure {
     }
 }
 
-fn read_artifacts(package: &Package, messages: &[Value]) -> Result<Library> {
+fn read_artifacts(package: &Package, triple: &str, messages: &[Value]) -> Result<Library> {
     let mut library = Library::default();
     let mut own_rlib = None;
     for artifact in messages
@@ -176,6 +178,9 @@ fn read_artifacts(package: &Package, messages: &[Value]) -> Result<Library> {
             if is_rlib && manifest_of(artifact) == package.manifest {
                 own_rlib = Some(file.to_owned());
                 continue;
+            }
+            if is_rlib && file.iter().any(|part| part == triple) {
+                library.dependencies.push(file.to_owned());
             }
             if is_rlib && artifact["target"]["name"] == "aqlrt_device" {
                 library.device_rlib = Some(file.to_owned());

@@ -24,6 +24,7 @@ mod embed;
 mod error;
 mod jobs;
 mod kernel;
+mod lds;
 mod link;
 mod llvm;
 mod markers;

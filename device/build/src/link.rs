@@ -33,7 +33,7 @@ const AMDGPU_LINK_ARGUMENTS: [&str; 8] = [
 ];
 
 /// What the code generator says when it meets an operation that a GPU lacks, and the way round.
-const REMEDIES: [(&[&str], &str); 3] = [
+const REMEDIES: [(&[&str], &str); 4] = [
     (
         &["undefined symbol: "],
         "a GPU has no libraries to link with; define the function in Rust or, for maths, call the `libm` crate",
@@ -48,6 +48,10 @@ const REMEDIES: [(&[&str], &str); 3] = [
             "= flog",
         ],
         "a GPU has no maths library; call the `libm` crate's function instead",
+    ),
+    (
+        &["local memory ("],
+        "that kernel's `lds!` declarations take more LDS than a workgroup can have; make them smaller",
     ),
     (
         &["unsupported library call operation"],

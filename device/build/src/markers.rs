@@ -39,14 +39,18 @@ impl<Node: Copy + Eq + Hash> Graph<Node> {
             .insert(node, (0..bytes.len()).filter_map(marker_at).collect());
     }
 
-    pub(crate) fn reachable_from(&self, entry: Node) -> BTreeSet<Vec<u8>> {
+    pub(crate) fn nodes_from(&self, entry: Node) -> HashSet<Node> {
         let mut seen = HashSet::from([entry]);
         let mut pending = vec![entry];
         while let Some(node) = pending.pop() {
             let references = self.references.get(&node).into_iter().flatten();
             pending.extend(references.filter(|&&next| seen.insert(next)));
         }
-        seen.iter()
+        seen
+    }
+
+    pub(crate) fn reachable_from(&self, entry: Node) -> BTreeSet<Vec<u8>> {
+        (self.nodes_from(entry).iter())
             .filter_map(|node| self.markers.get(node))
             .flatten()
             .cloned()

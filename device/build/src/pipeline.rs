@@ -1,10 +1,10 @@
 //! The steps of a build, in order.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::attributes::Workgroups;
-use crate::cargo::{self, Failure, Inputs};
+use crate::cargo::{self, Failure, Inputs, Library};
 use crate::compiler::Compiler;
 use crate::error::{At, Result, error};
 use crate::kernel::Kernel;
@@ -12,7 +12,8 @@ use crate::link::Linker;
 use crate::package::Package;
 use crate::target::Target;
 use crate::{
-    Kernels, amdgpu, bundle, cache, embed, jobs, llvm, panic_paths, ptx, rust_src, shim, sysroot,
+    Kernels, amdgpu, bundle, cache, embed, jobs, lds, llvm, panic_paths, ptx, rust_src, shim,
+    sysroot,
 };
 
 const TARGETS_VARIABLE: &str = "AQLRT_TARGETS";
@@ -24,6 +25,7 @@ struct Build {
     package: Package,
     compiler: Compiler,
     format_panics: bool,
+    data_layout: String,
     shim_source: String,
     shim_bitcode: PathBuf,
 }
@@ -65,7 +67,8 @@ fn targets(options: &Kernels) -> Result<Vec<Target>> {
 impl Build {
     fn new(package: Package, options: &Kernels) -> Result<Self> {
         let compiler = Compiler::find()?;
-        let shim_source = shim::source(&compiler.amdgpu_data_layout()?);
+        let data_layout = compiler.amdgpu_data_layout()?;
+        let shim_source = shim::source(&data_layout);
         let shim_bitcode = package.out_dir.join("shim.bc");
         llvm::assemble(&compiler, &shim_source, &shim_bitcode)?;
         let format_panics = options.format_panics.unwrap_or(package.is_dev_build);
@@ -73,6 +76,7 @@ impl Build {
             package,
             compiler,
             format_panics,
+            data_layout,
             shim_source,
             shim_bitcode,
         })
@@ -131,6 +135,7 @@ impl Build {
             Target::Amd(amd) => {
                 let mut arguments = self.inlining(target)?;
                 arguments.extend(workgroups.link_arguments(directory)?);
+                arguments.extend(self.static_lds(&library, directory)?);
                 let code = linker.code_object(&self.shim_bitcode, &arguments)?;
                 (
                     amdgpu::inspect(&code, amd, &self.shim_source, needs_context)?,
@@ -138,7 +143,7 @@ impl Build {
                 )
             }
             Target::Ptx(_) => {
-                let mut code = linker.ptx()?;
+                let mut code = lds::declare_in_ptx(&linker.ptx()?);
                 workgroups.annotate(&mut code);
                 (
                     ptx::inspect(&code, target.processor(), needs_context)?,
@@ -152,6 +157,18 @@ impl Build {
             kernels,
             inputs: library.inputs,
         })
+    }
+
+    /// The file that gives memory to the library's `lds!` declarations, if it has any.
+    fn static_lds(&self, library: &Library, directory: &Path) -> Result<Option<String>> {
+        let names = lds::declared_in(library.dependencies.iter().chain([&library.rlib]))?;
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let source = shim::header(&self.data_layout) + &lds::amdgpu_source(&names);
+        let bitcode = directory.join("lds.bc");
+        llvm::assemble(&self.compiler, &source, &bitcode)?;
+        Ok(Some(bitcode.display().to_string()))
     }
 
     /// Formatting needs the whole message, so inlining its construction would only add code.

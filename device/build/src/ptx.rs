@@ -12,6 +12,9 @@ const SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
 /// The sizes of the parameters after a kernel's own: its tree, and its grid along each axis.
 const APPENDED: [u64; 4] = [8, 4, 4, 4];
 
+/// The static shared memory that a block can have.
+const SHARED_BYTES: usize = 48 << 10;
+
 /// A function or variable at the top level of a module, as LLVM prints it.
 struct Item<'a> {
     name: &'a str,
@@ -79,6 +82,14 @@ pub(crate) fn inspect(ptx: &str, processor: &str, needs_context: bool) -> Result
         let value = |size| (size, Kind::Value);
         let compiled = kernel::lay_out(entry.parameter_sizes().map(value));
         kernel::check_arguments(name, &kernel::lay_out(declared.map(value)), &compiled)?;
+        let reached = graph.nodes_from(name).into_iter().map(|name| &items[name]);
+        let shared: usize = reached.map(Item::shared_bytes).sum();
+        if shared > SHARED_BYTES {
+            bail!(
+                "kernel `{name}` takes {shared} bytes of static LDS, and an NVIDIA GPU gives a \
+                 workgroup {SHARED_BYTES}; make its `lds!` declarations smaller"
+            );
+        }
         kernels.push(Kernel {
             name: name.to_owned(),
             markers: kernel::with_fingerprint(
@@ -134,6 +145,12 @@ impl<'a> Item<'a> {
 
     fn has(&self, directive: &str) -> bool {
         words(self.head).any(|word| word == directive)
+    }
+
+    /// The static shared memory that it takes, with the most padding that it can need.
+    fn shared_bytes(&self) -> usize {
+        let is_static = self.has(".shared") && !self.has(".extern");
+        usize::from(is_static) * array_length(self.head).next_multiple_of(16)
     }
 
     /// The value of an array of plain bytes.

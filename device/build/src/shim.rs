@@ -17,6 +17,9 @@ const SCOPES: [&str; 4] = [
     "",
 ];
 
+/// The read-modify-writes that PCIe does not carry, by their code.
+const UPDATES: [&str; 8] = ["and", "or", "xor", "umin", "umax", "min", "max", "fadd"];
+
 /// Promises that an address is not in scratch, which spares 64-bit atomics a test and a branch.
 const NOT_SCRATCH: &str = "!noalias.addrspace !0";
 
@@ -89,7 +92,7 @@ attributes #0 = { alwaysinline convergent nounwind }
 /// The shim as LLVM IR text, for the compiler whose AMDGPU data layout is `data_layout`.
 pub(crate) fn source(data_layout: &str) -> String {
     let mut parts = vec![
-        format!("target datalayout = \"{data_layout}\"\ntarget triple = \"amdgcn-amd-amdhsa\"\n"),
+        header(data_layout),
         constant_pointer("implicit_args", "implicitarg.ptr"),
         constant_pointer("dispatch_packet", "dispatch.ptr"),
         constant_pointer("queue", "queue.ptr"),
@@ -98,8 +101,14 @@ pub(crate) fn source(data_layout: &str) -> String {
         fence(),
     ];
     parts.extend([32, 64].into_iter().flat_map(atomics));
+    parts.extend([(32, "float"), (64, "double")].map(updates));
     parts.push(FIXED.to_owned());
     parts.join("\n")
+}
+
+/// What starts a module of IR.
+pub(crate) fn header(data_layout: &str) -> String {
+    format!("target datalayout = \"{data_layout}\"\ntarget triple = \"amdgcn-amd-amdhsa\"\n")
 }
 
 /// Returns an intrinsic's pointer into constant memory as a generic one.
@@ -177,6 +186,42 @@ fn atomics(bits: u32) -> [String; 5] {
         modify("add", "add"),
         cas,
     ]
+}
+
+/// The other read-modify-writes. They promise nothing about their memory, so LLVM makes a loop of
+/// compare-and-swap wherever the instruction could fail on fine-grained or remote memory.
+fn updates((bits, float): (u32, &str)) -> String {
+    let (int, align) = (format!("i{bits}"), bits / 8);
+    let (mut functions, mut table, mut blocks) = (String::new(), String::new(), String::new());
+    for (code, operation) in UPDATES.into_iter().enumerate() {
+        let operand = if operation == "fadd" { float } else { &int };
+        let head = format!("{int} @aqlrt_{operation}_u{bits}(ptr %at, {int} %value, ");
+        functions += &per_ordering_and_scope(&head, |case, ordering, scope| {
+            format!(
+                "%new{case} = bitcast {int} %value to {operand}
+  %old{case} = atomicrmw {operation} ptr %at, {operand} %new{case} {scope} {ordering}, \
+    align {align}, {NOT_SCRATCH}
+  %bits{case} = bitcast {operand} %old{case} to {int}
+  ret {int} %bits{case}"
+            )
+        });
+        table += &format!("    i32 {code}, label %case{code}\n");
+        blocks += &format!(
+            "case{code}:\n  %old{code} = call {head}i32 %ordering, i32 %scope)\n  \
+             ret {int} %old{code}\n"
+        );
+    }
+    format!(
+        "{functions}
+define hidden {int} @aqlrt_update_u{bits}(ptr %at, {int} %value, i32 %update, i32 %ordering, \
+    i32 %scope) #0 {{
+  switch i32 %update, label %invalid [
+{table}  ]
+{blocks}invalid:
+  unreachable
+}}
+"
+    )
 }
 
 /// What is left of an ordering on an access that only reads.

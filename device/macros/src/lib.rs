@@ -3,6 +3,7 @@
 mod codec;
 mod host_fn;
 mod kernel;
+mod lds;
 mod lifetimes;
 mod options;
 mod print;
@@ -28,6 +29,7 @@ use proc_macro::TokenStream;
 /// | an integer up to 64 bits, a float, a raw handle | any | the value | the value |
 /// | `&[T]`, where `T: Pod` | any | `&Buffer<T>` | `&[T]` |
 /// | `&[AtomicU32]`, and the other 32- and 64-bit atomics | any | `&mut Buffer<u32>` | the same slice |
+/// | `&[Atomic<T>]` | any | `&mut Buffer<T>` | the same slice |
 /// | `Each<T>` | grid kernels | `&mut Buffer<T>` | `&mut [T]` |
 /// | `&mut [T]` | `single` kernels | `&mut Buffer<T>` | `&mut [T]` |
 /// | `Launcher<K>` | any | `Launcher<K>` | the same launcher |
@@ -86,6 +88,17 @@ pub fn eprintln(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn eprint(input: TokenStream) -> TokenStream {
     print::expand(Stream::Stderr, "", input.into()).into()
+}
+
+/// Declares LDS of a fixed shape, and gives a reference to its cells, zeroed: `lds!([[f32; 16]; 16])`
+/// is a `&[[Cell<f32>; 16]; 16]`.
+///
+/// Like a barrier, the whole workgroup must reach it; otherwise the cells may hold anything. Each
+/// `lds!` in the source has its own memory, and zeroes it whenever it runs. A kernel that needs more
+/// LDS than its target has fails to build.
+#[proc_macro]
+pub fn lds(shape: TokenStream) -> TokenStream {
+    finish(lds::expand(shape.into()))
 }
 
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {

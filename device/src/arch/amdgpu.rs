@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering;
 
 use aqlrt_abi::{ImplicitArgs, KernelDispatch};
 
-use super::{Axis, Pause, Scope, Tiling};
+use super::{Axis, Pause, Scope, Tiling, Update};
 
 unsafe extern "C" {
     safe fn aqlrt_implicit_args() -> *const u8;
@@ -62,6 +62,8 @@ atomics! {
     swap_u64 = aqlrt_swap_u64(*mut u64, value: u64) -> u64;
     add_u32 = aqlrt_add_u32(*mut u32, value: u32) -> u32;
     add_u64 = aqlrt_add_u64(*mut u64, value: u64) -> u64;
+    update_u32 = aqlrt_update_u32(*mut u32, value: u32, update: Update) -> u32;
+    update_u64 = aqlrt_update_u64(*mut u64, value: u64, update: Update) -> u64;
     cas_u32 = aqlrt_cas_u32(*mut u32, expected: u32, value: u32) -> u32;
     cas_u64 = aqlrt_cas_u64(*mut u64, expected: u64, value: u64) -> u64;
 }
@@ -272,4 +274,13 @@ pub(crate) fn dynamic_lds() -> (*mut u8, u32) {
     // SAFETY: the launcher filled the block, and this word lies inside it.
     let bytes = unsafe { aqlrt_implicit_word(offset_of!(ImplicitArgs, dynamic_lds_size)) };
     (aqlrt_dynamic_lds(), bytes)
+}
+
+/// The LDS of the declaration whose function is `memory`.
+#[inline(always)]
+pub(crate) unsafe fn static_lds<T, const SITE: u64>(
+    memory: unsafe extern "C" fn(u32) -> *mut u8,
+) -> *mut u8 {
+    // SAFETY: it only returns an address.
+    unsafe { memory(size_of::<T>() as u32) }
 }

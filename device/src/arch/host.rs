@@ -2,7 +2,7 @@
 
 use core::sync::atomic::Ordering;
 
-use super::{Axis, Pause, Scope, Tiling};
+use super::{Axis, Pause, Scope, Tiling, Update};
 
 #[cold]
 fn not_on_a_gpu() -> ! {
@@ -31,6 +31,8 @@ stubs! {
     pub(crate) unsafe fn add_u64(*mut u64, u64, Ordering, Scope) -> u64;
     pub(crate) unsafe fn cas_u32(*mut u32, u32, u32, Ordering, Scope) -> u32;
     pub(crate) unsafe fn cas_u64(*mut u64, u64, u64, Ordering, Scope) -> u64;
+    pub(crate) unsafe fn update_u32(*mut u32, u32, Update, Ordering, Scope) -> u32;
+    pub(crate) unsafe fn update_u64(*mut u64, u64, Update, Ordering, Scope) -> u64;
     pub(crate) fn fence(Ordering, Scope);
     pub(crate) fn workgroup_barrier();
     pub(crate) fn lane_id() -> u32;
@@ -57,4 +59,11 @@ stubs! {
     pub(crate) fn dispatch_id() -> u64;
     pub(crate) fn queue() -> *const u8;
     pub(crate) fn kernarg_address() -> u64;
+}
+
+#[allow(clippy::extra_unused_type_parameters, reason = "GPUs use its size")]
+pub(crate) unsafe fn static_lds<T, const SITE: u64>(
+    _: unsafe extern "C" fn(u32) -> *mut u8,
+) -> *mut u8 {
+    not_on_a_gpu()
 }

@@ -4,7 +4,7 @@
 //!
 //! # Atomics
 //!
-//! `load_*`, `store_*`, `swap_*`, `add_*` and `cas_*` share one contract: the address is aligned,
+//! `load_*`, `store_*`, `swap_*`, `add_*`, `update_*` and `cas_*` share one contract: the address is aligned,
 //! valid for the access, not on a lane's stack, and touched only atomically and at this width
 //! while it is shared. All but `store_*` return the value they found. Orderings and scopes should
 //! be constants, so that they fold away. The half of an ordering that an access lacks is ignored:
@@ -61,6 +61,21 @@ pub(crate) enum Scope {
     Agent = 2,
     /// Also the host, other GPUs and the packet processors.
     System = 3,
+}
+
+/// A read-modify-write that PCIe does not carry. The values are the shim's codes.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(crate) enum Update {
+    And = 0,
+    Or = 1,
+    Xor = 2,
+    MinUnsigned = 3,
+    MaxUnsigned = 4,
+    MinSigned = 5,
+    MaxSigned = 6,
+    /// The operand and the result are a float's bits.
+    AddFloat = 7,
 }
 
 /// How long [`sleep`](crate::sleep) stands aside. The lengths are rough and vary with the GPU.

@@ -5,7 +5,7 @@
 use core::arch::{asm, global_asm, nvptx};
 use core::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
-use super::{Axis, Pause, Scope, Tiling};
+use super::{Axis, Pause, Scope, Tiling, Update};
 
 /// Assembles `$head.SCOPE$tail`. PTX has no scope narrower than the block.
 macro_rules! scoped {
@@ -99,6 +99,44 @@ read_modify_write! {
     cas_u32(expected, value): u32, reg32, ".cas.b32 {}, [{}], {}, {};";
     cas_u64(expected, value): u64, reg64, ".cas.b64 {}, [{}], {}, {};";
 }
+
+macro_rules! updates {
+    ($name:ident, $int:ty, $register:ident, $bits:literal) => {
+        #[inline(always)]
+        pub(crate) unsafe fn $name(
+            at: *mut $int, value: $int, update: Update, ordering: Ordering, scope: Scope,
+        ) -> $int {
+            let old;
+            macro_rules! atom {
+                ($operation:literal) => {
+                    ordered!(
+                        ordering, scope,
+                        ["atom.relaxed", "atom.acquire", "atom.release", "atom.acq_rel"],
+                        concat!($operation, $bits, " {}, [{}], {};"),
+                        out($register) old, in(reg64) at, in($register) value, options(nostack)
+                    )
+                };
+            }
+            // SAFETY: the caller keeps the contract of the atomics.
+            unsafe {
+                match update {
+                    Update::And => atom!(".and.b"),
+                    Update::Or => atom!(".or.b"),
+                    Update::Xor => atom!(".xor.b"),
+                    Update::MinUnsigned => atom!(".min.u"),
+                    Update::MaxUnsigned => atom!(".max.u"),
+                    Update::MinSigned => atom!(".min.s"),
+                    Update::MaxSigned => atom!(".max.s"),
+                    Update::AddFloat => atom!(".add.f"),
+                }
+            }
+            old
+        }
+    };
+}
+
+updates!(update_u32, u32, reg32, "32");
+updates!(update_u64, u64, reg64, "64");
 
 #[inline(always)]
 pub(crate) fn fence(ordering: Ordering, scope: Scope) {
@@ -310,6 +348,23 @@ pub(crate) fn dynamic_lds() -> (*mut u8, u32) {
         );
     }
     (start, bytes)
+}
+
+/// The shared memory of the declaration `SITE`. The build declares each variable that is named so.
+#[inline(always)]
+pub(crate) unsafe fn static_lds<T, const SITE: u64>(
+    _: unsafe extern "C" fn(u32) -> *mut u8,
+) -> *mut u8 {
+    let start;
+    // SAFETY: this only takes an address.
+    unsafe {
+        asm!(
+            "cvta.shared.u64 {}, aqlrt_static_lds_{}_{};",
+            out(reg64) start, const SITE, const size_of::<T>(),
+            options(pure, nomem, nostack),
+        );
+    }
+    start
 }
 
 /// Calls a function that nothing defines, so that the build refuses a kernel which gets here.

@@ -11,6 +11,7 @@ use aqlrt_abi::wire::{ArgSink, Extent};
 
 use super::child::Arguments;
 use super::{Held, Remote};
+use crate::atomic::Atomic;
 use crate::param::Passed;
 use crate::{Each, PerGroup};
 
@@ -52,12 +53,10 @@ impl<T> Range<T> {
         }
     }
 
-    /// Lowers it for a slice of atomics. The marker has the host check the links to it.
+    /// Lowers it for a slice of atomics.
     #[inline(always)]
     fn as_atomics(&self, sink: &mut impl ArgSink) {
-        let marker = crate::marker!(b"a").address;
-        // SAFETY: a marker is a static with some bytes. Volatile, so that the build sees it used.
-        unsafe { (marker.0 as *const u8).read_volatile() };
+        mark_makes_atomics();
         self.as_slice(sink);
     }
 
@@ -67,6 +66,14 @@ impl<T> Range<T> {
         sink.scalar(self.start);
         sink.scalar(self.extent.0);
     }
+}
+
+/// Has the host check that the tree's GPUs have atomics to every slice that it can write.
+#[inline(always)]
+pub(crate) fn mark_makes_atomics() {
+    let marker = crate::marker!(b"a").address;
+    // SAFETY: a marker is a static with some bytes. Volatile, so that the build sees it used.
+    unsafe { (marker.0 as *const u8).read_volatile() };
 }
 
 /// When a child starts, which decides what it can be lent.
@@ -134,6 +141,8 @@ stand_ins! {
 }
 stand_ins!(whole Each PerGroup);
 stand_ins!(atomics AtomicU32: u32, AtomicI32: i32, AtomicU64: u64, AtomicI64: i64);
+stand_ins!(atomics Atomic<u32>: u32, Atomic<i32>: i32, Atomic<f32>: f32);
+stand_ins!(atomics Atomic<u64>: u64, Atomic<i64>: i64, Atomic<f64>: f64);
 
 /// A tuple with something that can stand for each of the arguments `P`.
 ///

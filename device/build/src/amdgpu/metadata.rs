@@ -89,7 +89,7 @@ impl KernelMetadata<'_> {
         number(self.0, ".max_flat_workgroup_size")
     }
 
-    pub(super) fn lds_bytes(&self) -> Result<u64> {
+    fn lds_bytes(&self) -> Result<u64> {
         number(self.0, ".group_segment_fixed_size")
     }
 

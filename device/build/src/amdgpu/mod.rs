@@ -108,10 +108,6 @@ pub(crate) fn inspect(
                 target.wave_size()
             );
         }
-        // LDS is asked for at launch. Any that is fixed was taken by the compiler.
-        if let bytes @ 1.. = compiled.lds_bytes()? {
-            bail!("kernel `{name}` takes {bytes} bytes of LDS that it did not declare; {REPORT}");
-        }
         kernels.push(Kernel {
             name: name.to_owned(),
             markers: kernel::with_fingerprint(

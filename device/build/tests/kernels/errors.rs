@@ -164,3 +164,20 @@ fn a_print_statement_is_checked_as_the_standard_one_is() {
     ];
     Fixture::new("print-errors", source).fail("check", &phrases);
 }
+
+#[test]
+fn too_much_static_lds_names_the_kernel() {
+    let source = |bytes: usize| {
+        format!(
+            "#[aqlrt_device::kernel] pub fn greedy(at: usize, out: aqlrt_device::Each<u32>) {{
+                let (a, b) = (aqlrt_device::lds!([u32; {0}]), aqlrt_device::lds!([u32; {0}]));
+                if let Some(out) = out.mine() {{ *out = a[at].swap(1) + b[at].swap(2) }}
+            }}",
+            bytes / 8
+        )
+    };
+    let fixture = Fixture::new("much-lds", &source(66 << 10)).options(WITH_PTX);
+    fixture.fail("check", &["greedy", "67584", "65536", "make them smaller"]);
+    fixture.set_source(&source(64 << 10));
+    fixture.fail("check", &["`greedy`", "bytes of static LDS", "49152"]);
+}
