@@ -6,7 +6,6 @@ pub use aqlrt_abi::wire::{
 };
 
 pub use crate::call::{Answer, Call, Marker, Results};
-pub use crate::lds::site::{Site, static_lds};
 pub use crate::param::{Atomics, Param, Plain, in_grid_kernel, in_single_kernel};
 #[cfg(target_arch = "nvptx64")]
 pub use crate::ptx::enter;

@@ -141,44 +141,48 @@ pub fn dynamic<T: Shape>() -> &'static [T::Cells] {
 }
 
 /// A declaration's function from its size to its memory. Only AMD's compiler is given one.
-pub(crate) mod site {
-    /// See [`lds_site`](crate::lds_site).
-    pub struct Site(pub(super) unsafe extern "C" fn(u32) -> *mut u8);
+#[doc(hidden)]
+pub struct Site(unsafe extern "C" fn(u32) -> *mut u8);
 
-    impl Site {
-        /// # Safety
-        /// On an AMD GPU, `memory` is a function that the build makes for a declaration.
-        #[inline(always)]
-        pub const unsafe fn new(memory: unsafe extern "C" fn(u32) -> *mut u8) -> Self {
-            Self(memory)
-        }
-
-        /// For targets that need none.
-        #[cfg(not(target_arch = "amdgpu"))]
-        pub const UNUSED: Self = {
-            extern "C" fn nothing(_: u32) -> *mut u8 {
-                core::ptr::null_mut()
-            }
-            Self(nothing)
-        };
+impl Site {
+    /// # Safety
+    /// On an AMD GPU, `memory` is a function that the build makes for a declaration.
+    #[inline(always)]
+    pub const unsafe fn new(memory: unsafe extern "C" fn(u32) -> *mut u8) -> Self {
+        Self(memory)
     }
+
+    /// For targets that need none.
+    #[cfg(not(target_arch = "amdgpu"))]
+    pub const UNUSED: Self = {
+        extern "C" fn nothing(_: u32) -> *mut u8 {
+            core::ptr::null_mut()
+        }
+        Self(nothing)
+    };
 
     /// What `lds!` expands to.
     #[inline(always)]
-    pub fn static_lds<T: super::Shape, const SITE: u64>(site: Site) -> &'static T::Cells {
-        const {
-            assert!(
-                size_of::<T>() <= 64 << 10,
-                "this `lds!` takes more than the 65536 bytes of LDS that a workgroup can have"
-            );
-        }
+    pub fn zeroed<T: Shape, const SITE: u64>(self) -> &'static T::Cells {
+        let start = self.memory::<T, SITE>();
         // SAFETY: the build gives the declaration this many bytes, aligned to 16, which safe code
         // touches only atomically. Cells cannot leave their work-item.
         unsafe {
-            let start = crate::arch::static_lds::<T, SITE>(site.0);
-            super::zero(start, size_of::<T>() as u32);
+            zero(start, size_of::<T>() as u32);
             &*start.cast()
         }
+    }
+
+    #[inline(always)]
+    fn memory<T, const SITE: u64>(self) -> *mut u8 {
+        const {
+            assert!(
+                size_of::<T>() <= 64 << 10,
+                "this takes more than the 65536 bytes of LDS that a workgroup can have"
+            );
+        }
+        // SAFETY: `new`'s promise, and the build has a variable of this size.
+        unsafe { arch::static_lds::<T, SITE>(self.0) }
     }
 }
 
@@ -193,7 +197,7 @@ macro_rules! lds_site {
             fn memory(bytes: u32) -> *mut u8;
         }
         // SAFETY: only `lds!` names this macro, with a symbol that the build defines.
-        unsafe { $crate::__private::Site::new(memory) }
+        unsafe { $crate::lds::Site::new(memory) }
     }};
 }
 
@@ -203,8 +207,14 @@ macro_rules! lds_site {
 #[macro_export]
 macro_rules! lds_site {
     ($symbol:literal) => {
-        $crate::__private::Site::UNUSED
+        $crate::lds::Site::UNUSED
     };
+}
+
+/// Room for a `T`, not zeroed, and the same for every `T` of that size.
+#[inline(always)]
+pub(crate) fn for_collectives<T>() -> *mut u8 {
+    lds_site!("aqlrt_static_lds_0000000000000000").memory::<T, 0>()
 }
 
 /// Has the whole workgroup zero `bytes`, a multiple of 4.

@@ -57,6 +57,7 @@ pub mod raw;
 mod sleep;
 mod tree;
 pub mod wave;
+mod words;
 pub mod workgroup;
 
 pub use aqlrt_abi::Grid;

@@ -56,7 +56,10 @@ fn a_failure_anywhere_names_its_kernel_and_stops_all_that_comes_later() {
             };
             let (kind, parts) = match cause {
                 Cause::Panic => (ErrorKind::Panic, [kernel, "as planned"]),
-                Cause::Handler => (ErrorKind::HostCall, [kernel, "`broken` panicked: out of order"]),
+                Cause::Handler => (
+                    ErrorKind::HostCall,
+                    [kernel, "`broken` panicked: out of order"],
+                ),
                 Cause::Refusal => (ErrorKind::InvalidInput, [kernel, "at least 1"]),
             };
             assert_fails(rig.run::<fail_at>((), args), kind, &parts);

@@ -11,6 +11,7 @@ use std::process::Command;
 use crate::cargo::Library;
 use crate::compiler::Compiler;
 use crate::error::{At, Error, Result, stdout_of};
+use crate::lds;
 use crate::target::Target;
 
 /// The source file of the crate that is linked.
@@ -110,7 +111,10 @@ impl Linker<'_> {
         let ptx = self.directory.join(ROOT).with_extension("s");
         rustc.args(["--crate-type=staticlib", "--emit=asm,link", "--out-dir"]);
         run(rustc.arg(self.directory))?;
-        fs::read_to_string(&ptx).at(&ptx)
+        let code = lds::declare_in_ptx(&fs::read_to_string(&ptx).at(&ptx)?);
+        // So that the file can be given to an assembler.
+        fs::write(&ptx, &code).at(&ptx)?;
+        Ok(code)
     }
 
     /// Compiles a crate that only names the library. It names the device crate too, so that a

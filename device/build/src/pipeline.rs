@@ -143,7 +143,7 @@ impl Build {
                 )
             }
             Target::Ptx(_) => {
-                let mut code = lds::declare_in_ptx(&linker.ptx()?);
+                let mut code = linker.ptx()?;
                 workgroups.annotate(&mut code);
                 (
                     ptx::inspect(&code, target.processor(), needs_context)?,

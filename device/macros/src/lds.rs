@@ -18,6 +18,6 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let MarkerId(site) = MarkerId::of(format!("{name} {version} {number}").as_bytes());
     let symbol = format!("aqlrt_static_lds_{site:016x}");
     Ok(quote! {
-        ::aqlrt_device::__private::static_lds::<#shape, #site>(::aqlrt_device::lds_site!(#symbol))
+        ::aqlrt_device::lds_site!(#symbol).zeroed::<#shape, #site>()
     })
 }

@@ -110,8 +110,73 @@ pub(super) fn ballot(_mask: u64, vote: bool) -> u64 {
 
 #[inline(always)]
 pub(super) fn read_lane(_mask: u64, value: u32, lane: u32) -> u32 {
-    // SAFETY: `Lanes` passes one of its own lanes, and the same one for all of them.
+    // SAFETY: callers pass the same lane in all active lanes.
     unsafe { gcn::readlane_u32(value, lane) }
+}
+
+/// The `value` of `lane`, which is active and may differ between lanes.
+#[inline(always)]
+pub(crate) fn shuffle(_mask: u64, value: u32, lane: u32) -> u32 {
+    // SAFETY: it reads only registers, and gives 0 for a lane that is not active.
+    let permuted = |value| unsafe { gcn::ds_bpermute(lane.wrapping_mul(4), value) };
+    let near = permuted(value);
+    // On gfx10 and gfx11 a permute stays within its half of a wave64.
+    if wave_size() == 32 || !cfg!(any(aqlrt_gfx = "10", aqlrt_gfx = "11")) {
+        return near;
+    }
+    let is_far = (lane ^ lane_id()) & 32 != 0;
+    // The swapped value passes through a lane of this half, so that one must be active too.
+    #[cfg(aqlrt_gfx = "11")]
+    if active_mask() == u64::MAX {
+        // SAFETY: gfx11 has the instruction.
+        let far = permuted(unsafe { gcn::permlane64_u32(value) });
+        return if is_far { far } else { near };
+    }
+    let (mut result, mut waiting) = (near, gcn::ballot(is_far));
+    while waiting != 0 {
+        let source = read_lane(0, lane, waiting.trailing_zeros());
+        let theirs = read_lane(0, value, source);
+        if lane == source {
+            result = theirs;
+        }
+        waiting &= gcn::ballot(lane != source);
+    }
+    result
+}
+
+/// For a scan over a wave's first lanes: the `value` of the lane just before the run that this
+/// one's covers after `STEP` steps. Four steps cover each row of 16, and two more join the rows.
+#[inline(always)]
+pub(crate) fn scan_source<const STEP: u32>(_mask: u64, value: u32) -> u32 {
+    const ROW_SHR: u32 = 0x110;
+    macro_rules! shifted {
+        ($by:literal) => {
+            // SAFETY: every GPU from gfx9 on shifts within rows.
+            unsafe { gcn::update_dpp::<{ ROW_SHR + $by }, 0xf, 0xf, true>(0, value) }
+        };
+    }
+    let of = |lane| read_lane(0, value, lane);
+    match STEP {
+        0 => shifted!(1),
+        1 => shifted!(2),
+        2 => shifted!(4),
+        3 => shifted!(8),
+        4 if wave_size() == 32 => of(15),
+        4 => {
+            let (low, high) = (of(15), of(47));
+            if lane_id() < 32 { low } else { high }
+        }
+        _ => of(31),
+    }
+}
+
+/// Whether there is such a lane.
+#[inline(always)]
+pub(crate) fn has_scan_source(step: u32) -> bool {
+    match step {
+        0..4 => lane_id() % 16 >= 1 << step,
+        _ => lane_id() >> step & 1 != 0,
+    }
 }
 
 /// Lanes run in lockstep and a later release waits for the whole wave's accesses, so this only has

@@ -41,6 +41,8 @@ stubs! {
     pub(super) fn count_below(u64) -> u32;
     pub(super) fn ballot(u64, bool) -> u64;
     pub(super) fn read_lane(u64, u32, u32) -> u32;
+    pub(crate) fn shuffle(u64, u32, u32) -> u32;
+    pub(crate) fn has_scan_source(u32) -> bool;
     pub(super) fn sync_lanes(u64);
     pub(crate) fn sleep(Pause);
     pub(crate) fn back_off(u32);
@@ -65,5 +67,9 @@ stubs! {
 pub(crate) unsafe fn static_lds<T, const SITE: u64>(
     _: unsafe extern "C" fn(u32) -> *mut u8,
 ) -> *mut u8 {
+    not_on_a_gpu()
+}
+
+pub(crate) fn scan_source<const STEP: u32>(_: u64, _: u32) -> u32 {
     not_on_a_gpu()
 }

@@ -23,6 +23,14 @@ impl Lanes {
         }
     }
 
+    /// The lanes that have not ended, all of which make this call.
+    #[inline(always)]
+    pub(crate) fn whole_wave() -> Self {
+        Self {
+            mask: backend::ballot(u64::MAX, true),
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn mask(self) -> u64 {
         self.mask
@@ -88,6 +96,14 @@ impl Lanes {
     pub(crate) fn filter(self, member: bool) -> Option<Self> {
         let mask = self.ballot(member);
         member.then_some(Self { mask })
+    }
+
+    /// As [`filter`](Self::filter), and the mask of the others.
+    #[inline(always)]
+    pub(crate) fn split(self, member: bool) -> (Option<Self>, u64) {
+        let mask = self.ballot(member);
+        let is_member = mask >> backend::lane_id() & 1 != 0;
+        (is_member.then_some(Self { mask }), self.mask & !mask)
     }
 
     /// Splits the group by `key`, and runs `work` for one part after another, with the part's key.

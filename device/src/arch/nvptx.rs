@@ -216,6 +216,34 @@ pub(super) fn read_lane(mask: u64, value: u32, lane: u32) -> u32 {
     theirs
 }
 
+/// The `value` of `lane`, which is in `mask` and may differ between lanes.
+#[inline(always)]
+pub(crate) fn shuffle(mask: u64, value: u32, lane: u32) -> u32 {
+    read_lane(mask, value, lane)
+}
+
+/// For a scan over a wave's first lanes: the `value` of the lane just before the run that this
+/// one's covers after `STEP` steps.
+#[inline(always)]
+pub(crate) fn scan_source<const STEP: u32>(mask: u64, value: u32) -> u32 {
+    let theirs;
+    // SAFETY: `Lanes` has every lane of `mask`, this one and those below included, make this call.
+    unsafe {
+        asm!(
+            "shfl.sync.up.b32 {}, {}, {}, 0, {};",
+            out(reg32) theirs, in(reg32) value, in(reg32) 1 << STEP, in(reg32) mask as u32,
+            options(nostack),
+        );
+    }
+    theirs
+}
+
+/// Whether there is such a lane.
+#[inline(always)]
+pub(crate) fn has_scan_source(step: u32) -> bool {
+    lane_id() >= 1 << step
+}
+
 #[inline(always)]
 pub(super) fn sync_lanes(mask: u64) {
     // SAFETY: `Lanes` has every lane of `mask`, this one included, make this call.

@@ -4,4 +4,5 @@
 #![allow(missing_docs, reason = "the tests that launch them say why")]
 
 pub mod atomics;
+pub mod collectives;
 pub mod lds;

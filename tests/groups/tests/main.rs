@@ -5,6 +5,7 @@
 mod support;
 
 mod atomics;
+mod collectives;
 mod lds;
 
 use aqlrt::Gpu;

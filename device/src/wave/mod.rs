@@ -1,8 +1,11 @@
 //! The wave: the lanes that a GPU runs as one. NVIDIA calls it a warp.
 
+mod lanes;
+
 use bytemuck::Pod;
 
 use crate::arch;
+pub use lanes::Lanes;
 
 /// The number of lanes in a wave, 32 or 64. The compiler knows it, so branching on it is free.
 #[inline(always)]
@@ -14,6 +17,14 @@ pub fn size() -> u32 {
 #[inline(always)]
 pub fn lane() -> u32 {
     arch::lane_id()
+}
+
+/// The lanes of this wave that have not returned from the kernel. All of those must reach this call.
+///
+/// If only some do, an AMD GPU gives those, but an NVIDIA GPU waits for the others.
+#[inline(always)]
+pub fn lanes() -> Lanes {
+    Lanes::new(arch::Lanes::whole_wave())
 }
 
 /// Runs `work` in one of the calling lanes for each distinct `key`, all at once, and gives every
