@@ -130,6 +130,8 @@ pub mod param {
         Writes;
         /// The same, as atomics.
         Updates;
+        /// The same, as rows of a width that the launcher gives.
+        WritesRows;
         /// A launcher of this kernel.
         Launches;
         /// A table of those.

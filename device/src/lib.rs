@@ -19,13 +19,11 @@
 
 #![no_std]
 #![cfg_attr(target_arch = "amdgpu", feature(stdarch_amdgpu, abi_gpu_kernel))]
-#![cfg_attr(
-    target_arch = "nvptx64",
-    feature(stdarch_nvptx, asm_experimental_arch, link_llvm_intrinsics)
-)]
+#![cfg_attr(target_arch = "nvptx64", feature(stdarch_nvptx, asm_experimental_arch))]
 #![cfg_attr(
     any(target_arch = "amdgpu", target_arch = "nvptx64"),
-    feature(core_intrinsics, allow_internal_unstable),
+    feature(core_intrinsics, allow_internal_unstable, link_llvm_intrinsics),
+    cfg_attr(feature = "f16", feature(f16)),
     allow(internal_features)
 )]
 
@@ -43,6 +41,7 @@ mod failure;
 pub mod ids;
 mod launch;
 pub mod lds;
+pub mod math;
 #[cfg(any(target_arch = "amdgpu", target_arch = "nvptx64"))]
 mod mem;
 mod number;
@@ -55,6 +54,7 @@ mod print;
 mod ptx;
 pub mod raw;
 mod sleep;
+mod tiles;
 mod tree;
 pub mod wave;
 mod words;
@@ -69,6 +69,7 @@ pub use each::Each;
 pub use launch::{Held, Join, Launcher, Launchers, Remote, Sequence, in_order};
 pub use per_group::PerGroup;
 pub use sleep::sleep;
+pub use tiles::{Tile, Tiles};
 pub use tree::is_cancelled;
 pub use workgroup::barrier;
 

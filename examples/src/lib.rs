@@ -8,6 +8,7 @@ pub mod file_stream;
 pub mod hello;
 pub mod host_calls;
 pub mod jacobi;
+pub mod matmul;
 pub mod paged_table;
 pub mod peer_dispatch;
 pub mod quadrature;

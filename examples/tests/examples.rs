@@ -230,6 +230,22 @@ fn jacobi() {
 }
 
 #[test]
+fn matmul() {
+    let matmul = env!("CARGO_BIN_EXE_matmul");
+    assert_agrees(matmul, &["70", "129", "37"], "All 9030 elements");
+    for sizes in [
+        ["1", "1", "1"],
+        ["64", "64", "16"],
+        ["3", "5", "0"],
+        ["0", "5", "3"],
+        ["5", "0", "3"],
+    ] {
+        run(matmul, &sizes);
+    }
+    assert_refuses(matmul, &["1", "-1"], 2, "COLUMNS must be from 0 to 4096");
+}
+
+#[test]
 fn scheduler() {
     assert_agrees(SCHEDULER, &["30"], "Kernels made 91 launches");
     for jobs in ["0", "1"] {

@@ -43,3 +43,25 @@ pub fn copy(_from: &[u32], _to: Each<u32>) {}
 pub fn one_buffer_both_ways(queue: &aqlrt::Queue, mut data: aqlrt::Buffer<u32>) {
     let _ = queue.launch::<copy>(Grid::linear(1, 1), (&data, &mut data)); //~ also borrowed as immutable
 }
+
+#[kernel]
+pub fn mine_and_a_stride(data: Each<u32>) {
+    let first = data.mine();
+    let all = data.strided(); //~ use of moved value
+    drop((first, all));
+}
+
+#[kernel]
+pub fn tiles_twice(matrix: aqlrt_device::Tiles<u32, 2, 2>) {
+    let all = matrix.strided();
+    let first = matrix.mine(); //~ use of moved value
+    drop((first, all));
+}
+
+#[kernel]
+pub fn one_element_of_a_tile_twice(matrix: aqlrt_device::Tiles<u32>) {
+    let mut tile = matrix.mine().unwrap();
+    let first = tile.get_mut(0, 0);
+    let second = tile.get_mut(0, 0); //~ more than once
+    drop((first, second));
+}

@@ -27,6 +27,26 @@ impl<T> Scalar for *const T {
     const CODE: u8 = 0x88;
 }
 
+/// The width and the height of a matrix, as one scalar.
+#[derive(Clone, Copy)]
+pub struct Rows(pub usize);
+
+impl Rows {
+    /// `len` elements in rows of `width`; `None` unless the rows are whole and both sizes fit 32 bits.
+    #[inline(always)]
+    pub fn new(len: usize, width: usize) -> Option<Self> {
+        let height = len.checked_div(width).unwrap_or(0);
+        let is_right = height.wrapping_mul(width) == len && (width | height) >> 32 == 0;
+        is_right.then_some(Self(width | height << 32))
+    }
+
+    /// The width, then the height.
+    #[inline(always)]
+    pub fn size(self) -> [usize; 2] {
+        [self.0 as u32 as usize, self.0 >> 32]
+    }
+}
+
 /// Takes the arguments of a launch, in order.
 pub trait ArgSink {
     /// Takes one scalar.

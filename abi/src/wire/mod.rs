@@ -12,7 +12,7 @@ mod marker;
 pub mod print;
 mod tree;
 
-pub use args::{ArgSink, ArgWriter, MAX_EXPLICIT_ARG_BYTES, Scalar};
+pub use args::{ArgSink, ArgWriter, MAX_EXPLICIT_ARG_BYTES, Rows, Scalar};
 pub use attributes::Attributes;
 pub use call::{
     BULK_BUFFERS, BULK_WORDS, CallOp, CallPacket, CallQueue, MAX_LANES, PORT_WORDS, Port, Reply,

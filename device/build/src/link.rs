@@ -37,7 +37,7 @@ const AMDGPU_LINK_ARGUMENTS: [&str; 8] = [
 const REMEDIES: [(&[&str], &str); 4] = [
     (
         &["undefined symbol: "],
-        "a GPU has no libraries to link with; define the function in Rust or, for maths, call the `libm` crate",
+        "a GPU has no libraries to link with; define the function in Rust or, for maths, use `aqlrt_device::math::Float` or the `libm` crate",
     ),
     (
         &[
@@ -48,7 +48,7 @@ const REMEDIES: [(&[&str], &str); 4] = [
             "= fexp",
             "= flog",
         ],
-        "a GPU has no maths library; call the `libm` crate's function instead",
+        "a GPU has no instruction for this; use `aqlrt_device::math::Float` or the `libm` crate instead",
     ),
     (
         &["local memory ("],

@@ -46,7 +46,7 @@ pub(crate) fn inspect(ptx: &str, processor: &str, needs_context: bool) -> Result
         if item.has(".extern") && !item.has(".shared") && !SYSTEM_CALLS.contains(&item.name) {
             bail!(
                 "`{}` is not defined, and a GPU has no libraries to find it in; define it in \
-                 Rust or, for maths, call the `libm` crate",
+                 Rust or, for maths, use `aqlrt_device::math::Float` or the `libm` crate",
                 item.name
             );
         }

@@ -6,7 +6,7 @@ use syn::{GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeRefer
 /// Types whose first generic argument is a lifetime that users may leave out.
 const BORROWING_TYPES: [&str; 2] = ["Each", "Launcher"];
 /// The same, but only as a whole parameter: an element of that name is the user's own type.
-const BORROWING_PARAMETERS: [&str; 3] = ["PerGroup", "Remote", "Launchers"];
+const BORROWING_PARAMETERS: [&str; 4] = ["PerGroup", "Tiles", "Remote", "Launchers"];
 
 /// `ty` with `lifetime` in place of every lifetime but `'static`, written or not.
 pub(crate) fn substitute(ty: &Type, lifetime: &Lifetime) -> Type {

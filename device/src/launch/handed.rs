@@ -7,13 +7,13 @@ use core::marker::PhantomData;
 use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 use aqlrt_abi::Address;
-use aqlrt_abi::wire::{ArgSink, Extent};
+use aqlrt_abi::wire::{ArgSink, Extent, Rows};
 
 use super::child::Arguments;
 use super::{Held, Remote};
 use crate::atomic::Atomic;
 use crate::param::Passed;
-use crate::{Each, PerGroup};
+use crate::{Each, PerGroup, Tiles};
 
 /// Some elements that are never touched here.
 pub(crate) struct Range<T> {
@@ -47,7 +47,25 @@ impl<T> Range<T> {
     /// Lowers it for a parameter that is a slice.
     #[inline(always)]
     fn as_slice(&self, sink: &mut impl ArgSink) {
-        sink.slice(Address(self.start as u64), self.extent.count());
+        self.with_size(self.extent.count(), sink);
+    }
+
+    /// Lowers it for [`Tiles`]. A launch lowers its arguments to check them, so it panics before
+    /// anything is reserved.
+    #[inline(always)]
+    pub(crate) fn as_rows(&self, width: usize, sink: &mut impl ArgSink) {
+        let Some(rows) = Rows::new(self.extent.count(), width) else {
+            panic!(
+                "a slice for `Tiles` must be whole rows of the width given, \
+                 with fewer than 2^32 rows and columns"
+            );
+        };
+        self.with_size(rows.0, sink);
+    }
+
+    #[inline(always)]
+    fn with_size(&self, size: usize, sink: &mut impl ArgSink) {
+        sink.slice(Address(self.start as u64), size);
         if let Some(gpu) = self.extent.owner() {
             sink.confined_to(gpu);
         }
@@ -108,21 +126,22 @@ unsafe impl<P: Passed, Way> HandedArg<P, Way> for P {
 }
 
 macro_rules! stand_ins {
-    ($([$($generics:tt)*] $given:ty => $param:ty, $way:ty, |$it:ident| $range:expr, $lower:ident;)*) => {$(
+    ($([$($generics:tt)*] $given:ty => $param:ty, $way:ty, |$it:ident| $range:expr, $lower:ident $(($width:expr))?;)*) => {$(
         // SAFETY: what is given up for `'t` is the child's. A tail runs when its parent's grid and all
         // else that the parent launched has ended, and a step when no other step of its sequence runs.
         unsafe impl<'t, $($generics)*> HandedArg<$param, $way> for $given {
             #[inline(always)]
             fn lower(&self, sink: &mut impl ArgSink) {
                 let $it = self;
-                $range.$lower(sink);
+                $range.$lower($($width,)? sink);
             }
         }
     )*};
-    (whole $($shared_out:ident)*) => {$(stand_ins! {
-        [T] &mut $shared_out<'t, T> => &'t mut [T], way::Tail, |it| it.whole(), as_slice;
-        [T] &mut $shared_out<'t, T> => &'t [T], way::Tail, |it| it.whole(), as_slice;
-        [T] &$shared_out<'t, T> => &'t [T], way::Tail, |it| it.whole(), as_slice;
+    (whole $([$($generics:tt)*] $shared_out:ty),*) => {$(stand_ins! {
+        [$($generics)*] &mut $shared_out => &'t mut [T], way::Tail, |it| it.whole(), as_slice;
+        [$($generics)*] &mut $shared_out => &'t [T], way::Tail, |it| it.whole(), as_slice;
+        [$($generics)*] &$shared_out => &'t [T], way::Tail, |it| it.whole(), as_slice;
+        [$($generics)*] (&mut $shared_out, usize) => (&'t mut [T], usize), way::Tail, |it| it.0.whole(), as_rows(it.1);
     })*};
     (atomics $($atomic:ty: $value:ty),*) => {$(stand_ins! {
         ['s] &mut Held<'s, $value> => &'t [$atomic], way::Step<'s>, |it| it.range(), as_atomics;
@@ -138,8 +157,10 @@ stand_ins! {
     ['s, T] &mut Held<'s, T> => &'t [T], way::Step<'s>, |it| it.range(), as_slice;
     ['s, T] &Held<'s, T> => &'t [T], way::Step<'s>, |it| it.range(), as_slice;
     ['s, T] &mut Held<'s, T> => Remote<'t, T>, way::Step<'s>, |it| it.range(), as_remote;
+    [T, W] (Remote<'t, T>, usize) => (&'t mut [T], usize), W, |it| it.0.0, as_rows(it.1);
+    ['s, T] (&mut Held<'s, T>, usize) => (&'t mut [T], usize), way::Step<'s>, |it| it.0.range(), as_rows(it.1);
 }
-stand_ins!(whole Each PerGroup);
+stand_ins!(whole [T] Each<'t, T>, [T] PerGroup<'t, T>, [T, const W: usize, const H: usize] Tiles<'t, T, W, H>);
 stand_ins!(atomics AtomicU32: u32, AtomicI32: i32, AtomicU64: u64, AtomicI64: i64);
 stand_ins!(atomics Atomic<u32>: u32, Atomic<i32>: i32, Atomic<f32>: f32);
 stand_ins!(atomics Atomic<u64>: u64, Atomic<i64>: i64, Atomic<f64>: f64);

@@ -181,7 +181,8 @@ impl<'t, K: Kernel> Launcher<'t, K> {
     /// ended. It sees all that they wrote. A chain of tails takes no more memory than one.
     ///
     /// `args` are as for [`launch_remote`](Self::launch_remote). Besides, a reference to an
-    /// [`Each`](crate::Each) or a [`PerGroup`](crate::PerGroup) stands for the whole slice.
+    /// [`Each`](crate::Each), a [`PerGroup`](crate::PerGroup) or [`Tiles`](crate::Tiles) stands for
+    /// the whole slice.
     ///
     /// A tail also waits for the kernel's continuations, so one from a [`Join`] fails the tree.
     ///

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aqlrt_abi::typed::Kernel;
-use aqlrt_abi::wire::Extent;
+use aqlrt_abi::wire::{Extent, Rows};
 use bytemuck::Pod;
 
 use crate::backend::{GpuId, GpuSet, Home};
@@ -70,6 +70,21 @@ impl<'a> Lowering<'a> {
     pub(super) fn buffer<T>(&mut self, range: Slice<'_, T>, access: Access) -> Result<()> {
         self.start_of(range, access)?;
         self.scalar(range.len())
+    }
+
+    pub(super) fn rows<T>(&mut self, range: Slice<'_, T>, width: usize) -> Result<()> {
+        let Some(rows) = Rows::new(range.len(), width) else {
+            bail!(
+                InvalidInput,
+                "cannot launch `{}` with {} elements in rows of {width}; give a width that divides \
+                 the length, for at most {} rows and columns",
+                self.name(),
+                range.len(),
+                u32::MAX
+            );
+        };
+        self.start_of(range, Access::Write)?;
+        self.scalar(rows.0)
     }
 
     fn start_of<T>(&mut self, range: Slice<'_, T>, access: Access) -> Result<()> {

@@ -24,6 +24,7 @@ use crate::{Buffer, Launcher, Pinned, Result, Slice, SliceMut};
 /// | `&[T]` | `&Buffer<T>` |
 /// | `Each<T>`, `PerGroup<T>`, `Remote<T>`, `&mut [T]` | `&mut Buffer<T>` |
 /// | `&[AtomicU32]`, and the other atomics | `&mut Buffer<u32>` or [`&Atomics<AtomicU32>`](crate::Atomics), and so on |
+/// | `Tiles<T, W, H>` | `(&mut Buffer<T>, width)` |
 /// | `Launcher<K>` | a [`Launcher<K>`], or a reference to one |
 /// | `Launchers<K>` | a reference to a slice, an array or a `Vec` of them |
 /// | any of those slices | also a [`Slice`] or a [`SliceMut`] of the buffer, or a [`Pinned`] |
@@ -33,6 +34,7 @@ use crate::{Buffer, Launcher, Pinned, Result, Slice, SliceMut};
     message = "the kernel cannot be given `{Self}` here",
     label = "it takes `{P}`",
     note = "pass numbers by value, `&buffer` for `Reads`, `&mut buffer` for `Writes`, `Updates` and `Passes`, \
+            `(&mut buffer, width)` for `WritesRows`, \
             `gpu.launcher::<K>()?` for `Launches<K>`, a slice of those for `LaunchesAny<K>`, and an `Address` for `Pointer`"
 )]
 pub trait Arg<P> {
@@ -90,6 +92,8 @@ macro_rules! args {
 }
 
 args!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
+#[cfg(feature = "f16")]
+args!(half::f16);
 args!(Address, KernelObject, QueueHandle, SignalHandle);
 args! {
     [T] Address => param::Pointer<T>, |address, to| to.scalar(address);
@@ -105,6 +109,7 @@ macro_rules! ranges {
     (write $($arg:ty),*) => {$(args! {
         [T: Pod] $arg => param::Reads<T>, |it, to| to.buffer(SliceMut::from(it).range, Access::Read);
         [T: Pod] $arg => param::Writes<T>, |it, to| to.buffer(SliceMut::from(it).range, Access::Write);
+        [T: Pod] ($arg, usize) => param::WritesRows<T>, |it, to| to.rows(SliceMut::from(it.0).range, it.1);
         [T: Pod] $arg => param::Updates<T>, |it, to| to.atomics(SliceMut::from(it).range);
         [T: Pod] $arg => param::Passes<T>, |it, to| to.remote(SliceMut::from(it).range);
     })*};

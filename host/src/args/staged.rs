@@ -48,6 +48,20 @@ macro_rules! host_slices {
         host_slices!(@out [$($generics)*] $owner, Writes);
         host_slices!(@out [$($generics)*] $owner, Updates);
         host_slices!(@out [$($generics)*] $owner, Passes);
+
+        impl<'a, T: Pod, $($generics)*> RunArg<param::WritesRows<T>> for (&'a mut $owner, usize) {
+            type Staged = (&'a mut [T], Buffer<T>);
+
+            fn stage(self, lowering: &mut Lowering<'_>, is_shared: bool) -> Result<Self::Staged> {
+                let buffer = lowering.staging(&self.0[..], is_shared)?;
+                lowering.rows(Slice::from(&buffer), self.1)?;
+                Ok((&mut self.0[..], buffer))
+            }
+
+            fn copy_back((slice, buffer): Self::Staged) -> Result<()> {
+                buffer.read_into(slice)
+            }
+        }
     )*};
     (@in [$($generics:tt)*] $reference:ty) => {
         impl<T: Pod, $($generics)*> RunArg<param::Reads<T>> for $reference {

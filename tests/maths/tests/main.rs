@@ -4,7 +4,12 @@
 #[path = "../../tests/support.rs"]
 mod support;
 
+mod accuracy;
+mod costs;
+mod halves;
+mod quad;
 mod strides;
+mod tiles;
 
 use aqlrt::{Gpu, Grid};
 

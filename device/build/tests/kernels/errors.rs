@@ -68,7 +68,10 @@ fn a_missing_maths_function_points_to_libm() {
     let source = r#"
         unsafe extern "C" { fn erfinv(x: f64) -> f64; }
         kernel!(k [1, 0x88] (x: *mut f64) { *x = erfinv(*x) });"#;
-    Fixture::new("maths", source).fail("check", &["erfinv", "`libm` crate", "for gfx1100"]);
+    Fixture::new("maths", source).fail(
+        "check",
+        &["erfinv", "math::Float", "`libm` crate", "for gfx1100"],
+    );
 }
 
 #[test]
