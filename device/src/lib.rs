@@ -59,6 +59,7 @@ mod tree;
 pub mod wave;
 mod words;
 pub mod workgroup;
+mod zone;
 
 pub use aqlrt_abi::Grid;
 pub use aqlrt_abi::typed::{HostFn, Kernel, Unchecked};
@@ -72,6 +73,7 @@ pub use sleep::sleep;
 pub use tiles::{Tile, Tiles};
 pub use tree::is_cancelled;
 pub use workgroup::barrier;
+pub use zone::Zone;
 
 /// What most kernels need.
 pub mod prelude {

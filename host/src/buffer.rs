@@ -35,8 +35,10 @@ pub struct Buffer<T> {
 impl<T: Pod> Buffer<T> {
     pub(crate) fn new(core: &Arc<Core>, place: Place, contents: &[T]) -> Result<Self> {
         let buffer = Self::uninit(core, place, contents.len())?;
+        let all = buffer.memory.all(crate::memory::Access::Write);
         // SAFETY: the block is this large, and nobody else knows it yet.
-        unsafe { (buffer.memory.block).write(0, bytemuck::cast_slice(contents))? };
+        let write = || unsafe { all.write(bytemuck::cast_slice(contents)) };
+        core.copying("write", &all, write)?;
         Ok(buffer)
     }
 

@@ -2,6 +2,7 @@
 
 use std::env::{self, VarError};
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -9,10 +10,11 @@ use crate::backend::aql::{Kernargs, MAX_QUEUE_PACKETS, MIN_QUEUE_PACKETS};
 #[cfg(feature = "emu")]
 use crate::backend::emu;
 use crate::backend::{Platform, rocr};
-use crate::calls::Output;
+use crate::calls::{Output, Services};
 use crate::error::{bail, error};
 use crate::faults::Faults;
 use crate::session::Settings;
+use crate::trace::Trace;
 use crate::{Error, OutputStream, Result, Runtime};
 
 const DEFAULT_LAUNCH_RING: u32 = 1024;
@@ -85,6 +87,7 @@ pub struct Builder {
     frames: Option<u32>,
     call_ring: Option<u32>,
     output: Option<Output>,
+    trace: Option<PathBuf>,
     kernargs: Kernargs,
     emulated_gpus: Option<u32>,
     emulator_seed: Option<u64>,
@@ -180,6 +183,15 @@ impl Builder {
         self
     }
 
+    /// Writes a timeline that Perfetto opens to `file`, in place of `AQLRT_TRACE`. Every queue is then
+    /// [timed](crate::Gpu::timed_queue). An empty path means no trace.
+    ///
+    /// It replaces what the file held, except that runtimes of one process add to each other's.
+    pub fn trace(mut self, file: impl Into<PathBuf>) -> Self {
+        self.trace = Some(file.into());
+        self
+    }
+
     /// How many GPUs the emulator has, in place of `AQLRT_EMU_GPUS`: 1 to 64, and 2 by default.
     pub fn emulated_gpus(mut self, count: u32) -> Self {
         self.emulated_gpus = Some(count);
@@ -210,7 +222,7 @@ impl Builder {
     /// Starts the runtime.
     ///
     /// # Errors
-    /// A setting is invalid, or the back end is missing or finds no GPU.
+    /// A setting is invalid, the back end is missing or finds no GPU, or the trace cannot be written.
     pub fn build(self) -> Result<Runtime> {
         let settings = self.settings()?;
         let faults = Arc::<Faults>::default();
@@ -218,7 +230,15 @@ impl Builder {
             Some(backend) => self.platform(backend, &faults)?,
             None => self.any_platform(&faults)?,
         };
-        Ok(Runtime::start(platform, faults, settings, self.output))
+        let file = (self.trace).or_else(|| env::var_os("AQLRT_TRACE").map(PathBuf::from));
+        let file = file.filter(|file| !file.as_os_str().is_empty());
+        let trace = file
+            .map(|file| Trace::start(&file, &platform))
+            .transpose()?;
+        let (backend, gpus) = (platform.backend(), platform.gpus().len());
+        tracing::info!(target: "aqlrt", %backend, gpus, "started a runtime");
+        let services = Services::new(self.output, trace);
+        Ok(Runtime::start(platform, faults, settings, services))
     }
 
     fn settings(&self) -> Result<Settings> {

@@ -20,6 +20,7 @@ pub(crate) struct FaultMark(usize);
 
 impl Faults {
     pub(crate) fn report(&self, fault: Error) {
+        tracing::error!(target: "aqlrt", %fault, "a GPU has faulted");
         let mut log = lock(&self.log);
         log.push(fault);
         self.len.store(log.len(), Release);

@@ -46,6 +46,7 @@ mod runtime;
 mod serve;
 mod session;
 mod slice;
+mod trace;
 mod transfer;
 mod util;
 

@@ -3,14 +3,16 @@
 use std::alloc::Layout;
 use std::fmt;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use bytemuck::Pod;
 
 use crate::backend::aql::Aql;
-use crate::backend::{Block, GpuId, Place, Platform};
-use crate::calls::{Output, Services};
+use crate::backend::{Block, GpuId, Home, Place, Platform};
+use crate::calls::Services;
 use crate::error::{bail, error};
 use crate::faults::Faults;
+use crate::memory::Use;
 use crate::registry::Registry;
 use crate::session::{Session, Settings};
 use crate::util::{lock, wait_for_sole_owner};
@@ -85,6 +87,21 @@ impl Core {
         )
     }
 
+    /// Runs `copy`, which moves the bytes of `used` on this thread, and shows it on the trace.
+    pub(crate) fn copying<T>(&self, name: &str, used: &Use, copy: impl FnOnce() -> T) -> T {
+        let Some(trace) = &self.services.trace else {
+            return copy();
+        };
+        let (Home::Host { near: gpu }
+        | Home::Kernarg { near: gpu }
+        | Home::Gpu(gpu)
+        | Home::GpuKernarg(gpu)) = used.memory.place.home;
+        let start = Instant::now();
+        let outcome = copy();
+        trace.recorder.copied(gpu, name, used.bytes.len(), start);
+        outcome
+    }
+
     /// The platform's queues and signals, which `what` needs.
     pub(crate) fn aql(&self, what: &str) -> Result<Arc<dyn Aql>> {
         let backend = self.platform.backend();
@@ -102,6 +119,7 @@ impl Drop for Core {
     fn drop(&mut self) {
         let session = lock(&self.session);
         session.shut_down();
+        self.services.trace.as_ref().inspect(|trace| trace.finish());
         // An escort may be waiting in it.
         wait_for_sole_owner(&session);
     }
@@ -125,9 +143,9 @@ impl Runtime {
         platform: Arc<dyn Platform>,
         faults: Arc<Faults>,
         settings: Settings,
-        output: Option<Output>,
+        services: Services,
     ) -> Self {
-        let services = Arc::new(Services::new(output));
+        let services = Arc::new(services);
         let session = Session::new(&platform, &faults, &services, settings);
         let core = Arc::new(Core {
             platform,

@@ -144,11 +144,10 @@ impl<T: Pod> Slice<'_, T> {
     /// Also if the lengths differ.
     pub fn read_into(&self, to: &mut [T]) -> Result<()> {
         check_lengths("read", to.len(), "from", self.len)?;
+        let from = self.settled(Access::Read)?;
         // SAFETY: the lengths are equal, its writers have ended, and a new one needs `&mut`.
-        unsafe {
-            self.settled(Access::Read)?
-                .read(bytemuck::cast_slice_mut(to))
-        }
+        let read = || unsafe { from.read(bytemuck::cast_slice_mut(to)) };
+        self.buffer.core.copying("read", &from, read)
     }
 }
 
@@ -201,8 +200,10 @@ impl<T: Pod> SliceMut<'_, T> {
     /// wait has said so yet.
     pub fn write(&mut self, contents: &[T]) -> Result<()> {
         check_lengths("write", contents.len(), "to", self.len())?;
+        let to = self.range.settled(Access::Write)?;
         // SAFETY: the lengths are equal, its users have ended, and a new one needs `self`.
-        unsafe { (self.range.settled(Access::Write)?).write(bytemuck::cast_slice(contents)) }
+        let write = || unsafe { to.write(bytemuck::cast_slice(contents)) };
+        self.range.buffer.core.copying("write", &to, write)
     }
 
     /// As [`write`](Self::write), with `value` for every element.
@@ -215,7 +216,8 @@ impl<T: Pod> SliceMut<'_, T> {
             &*self.range.buffer.core.platform,
         );
         // SAFETY: as there, and no buffer's elements are empty.
-        unsafe { transfer::fill(platform, &to, bytemuck::bytes_of(&value)) }
+        let fill = || unsafe { transfer::fill(platform, &to, bytemuck::bytes_of(&value)) };
+        self.range.buffer.core.copying("fill", &to, fill)
     }
 
     /// As [`write`](Self::write), from a buffer in any memory of the same runtime, once its writers
@@ -232,7 +234,8 @@ impl<T: Pod> SliceMut<'_, T> {
             self.range.settled(Access::Write)?,
         );
         // SAFETY: as there; the borrows keep the two apart.
-        unsafe { transfer::copy(&*core.platform, &to, &from) }
+        let copy = || unsafe { transfer::copy(&*core.platform, &to, &from) };
+        core.copying("copy", &to, copy)
     }
 }
 

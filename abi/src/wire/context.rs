@@ -1,6 +1,6 @@
 //! How a running kernel finds the runtime, and the tree that it belongs to.
 
-use super::{CallQueue, Duties};
+use super::{CallQueue, Duties, ZoneLog};
 use crate::{Address, SignalHandle};
 use bytemuck::{Pod, Zeroable};
 
@@ -28,6 +28,8 @@ pub struct Context {
     pub image_bytes: u64,
     /// The GPU's queue of host calls; zero if the module makes none.
     pub calls: CallQueue,
+    /// Where its zones go; zero if it has none, or there is no trace.
+    pub zones: ZoneLog,
 }
 
 /// Names a host launch and all its descendants. Zero names none.

@@ -18,6 +18,8 @@ pub enum MarkerKind {
     Tails,
     /// `a`: it hands on plain memory as atomics.
     MakesAtomics,
+    /// `z`: a zone. The text goes on with its name.
+    Zone,
     /// `k`: no need, but the kernel's own [`Fingerprint`](super::Fingerprint), which the build adds.
     Fingerprint,
 }
@@ -31,6 +33,7 @@ impl MarkerKind {
             (b'h', rest) => Some((Self::Holds, rest)),
             (b't', rest) => Some((Self::Tails, rest)),
             (b'a', rest) => Some((Self::MakesAtomics, rest)),
+            (b'z', rest) => Some((Self::Zone, rest)),
             (b'k', rest) => Some((Self::Fingerprint, rest)),
             _ => None,
         }

@@ -11,6 +11,7 @@ mod launch;
 mod marker;
 pub mod print;
 mod tree;
+mod zone;
 
 pub use args::{ArgSink, ArgWriter, MAX_EXPLICIT_ARG_BYTES, Rows, Scalar};
 pub use attributes::Attributes;
@@ -26,3 +27,4 @@ pub use tree::{
     CellHead, Duties, Errand, Extent, Frame, FramePool, LaunchControl, LaunchTarget, RingPlaces,
     STEWARD_SYMBOL, TreeState,
 };
+pub use zone::{ZONE_SLOTS, ZoneLog, ZoneRecord};

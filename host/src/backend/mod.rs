@@ -221,6 +221,10 @@ impl<C: Completion> Completion for Batched<C> {
         })
     }
 
+    fn member_spans(&self) -> Vec<Range<Instant>> {
+        self.members.iter().map_while(|it| it.span()).collect()
+    }
+
     fn handle(&self) -> u64 {
         self.last.handle()
     }
@@ -233,6 +237,11 @@ pub(crate) trait Completion: Send + Sync {
 
     /// When the root ran, once it has ended on a timed stream.
     fn span(&self) -> Option<Range<Instant>>;
+
+    /// The same for each kernel of a batch.
+    fn member_spans(&self) -> Vec<Range<Instant>> {
+        Vec::new()
+    }
 
     /// What the platform's streams know it by.
     fn handle(&self) -> u64;

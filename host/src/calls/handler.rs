@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Instant;
 
 use aqlrt_abi::typed::HostFn;
 use aqlrt_abi::typed::codec::Borrowed;
@@ -12,6 +13,8 @@ use super::results::{Answers, HandlerResult};
 use crate::Result;
 use crate::error::error;
 use crate::print::{Format, Stream};
+use crate::session::Caller;
+use crate::trace::Recorder;
 use crate::util::panic_text;
 
 /// Where a kernel's print statement is meant to go.
@@ -51,6 +54,8 @@ pub(crate) struct Handler {
     pub(super) pace: Pace,
     /// What errors call it.
     name: String,
+    /// What a trace calls it.
+    label: &'static str,
     body: Box<Body>,
 }
 
@@ -140,6 +145,7 @@ impl Handler {
         Self {
             pace,
             name: format!("the handler of `{}`", F::NAME),
+            label: F::NAME,
             body: with_wide_vectors(body),
         }
     }
@@ -164,8 +170,26 @@ impl Handler {
         Self {
             pace: Pace::Printing,
             name: "printing".to_owned(),
+            label: "print",
             body: Box::new(body),
         }
+    }
+
+    /// Has each call that it returns from show on a trace.
+    pub(super) fn record_in(&mut self, recorder: Arc<Recorder>) {
+        let (body, name) = (self.take_body(), Arc::from(self.label));
+        self.body = Box::new(move |args, lanes, answers| {
+            let (start, tree) = (Instant::now(), Caller::current_tree());
+            let outcome = body(args, lanes, answers);
+            if let Some(gpu) = answers.gpu {
+                recorder.called(gpu, tree, &name, lanes, start);
+            }
+            outcome
+        });
+    }
+
+    fn take_body(&mut self) -> Box<Body> {
+        std::mem::replace(&mut self.body, Box::new(|_, _, _| Ok(())))
     }
 
     /// Replaces `answers` with those of a call from `lanes` lanes.
@@ -187,7 +211,7 @@ impl Handler {
 /// The user's captures may panic as they go, on whichever of our threads holds them last.
 impl Drop for Handler {
     fn drop(&mut self) {
-        let body = std::mem::replace(&mut self.body, Box::new(|_, _, _| Ok(())));
+        let body = self.take_body();
         let _ = catch_unwind(AssertUnwindSafe(move || drop(body)));
     }
 }

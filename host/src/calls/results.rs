@@ -5,6 +5,7 @@ use bytemuck::{CheckedBitPattern, NoUninit, Pod};
 
 use super::arguments::{HandlerArgs, WORD};
 use crate::Loan;
+use crate::backend::GpuId;
 use crate::loan::Lien;
 
 /// A wave's results, and the loans among them.
@@ -12,6 +13,8 @@ use crate::loan::Lien;
 pub(super) struct Answers {
     pub(super) words: Vec<u64>,
     pub(super) liens: Vec<Lien>,
+    /// Where they go.
+    pub(super) gpu: Option<GpuId>,
 }
 
 /// A way through rows, in which a variant that a lane lacks is left as it was. It cannot be named
@@ -44,6 +47,14 @@ impl Writer<'_> {
 }
 
 impl Answers {
+    pub(super) fn bound_for(gpu: GpuId) -> Self {
+        let gpu = Some(gpu);
+        Self {
+            gpu,
+            ..Self::default()
+        }
+    }
+
     /// Makes room for an `R` for each of `lanes`.
     #[inline]
     pub(super) fn begin<R: HandlerResult>(&mut self, lanes: usize) -> Writer<'_> {

@@ -74,7 +74,7 @@ impl Server {
             workers: HashMap::new(),
             printers: Pool::new(PRINTERS),
             args: Vec::new(),
-            answers: Answers::default(),
+            answers: Answers::bound_for(ports.gpu),
         }
     }
 
@@ -109,7 +109,7 @@ impl Server {
             // Before the reply: it may hold the runtime's last handle.
             self.found = None;
         }
-        let Answers { words, liens } = &self.answers;
+        let Answers { words, liens, .. } = &self.answers;
         if !ports.quick.take(exchange) {
             self.answers.liens.clear();
         } else if outcome.is_ok() && liens.is_empty() && words.len() <= PORT_WORDS {
@@ -248,12 +248,13 @@ impl Server {
             .filter(|_| released)
             .map(Deferred::tickets);
         let (args, ports) = (take(&mut self.args), Arc::downgrade(&self.ports));
+        let gpu = self.ports.gpu;
         pool.run(move || {
             if ports
                 .upgrade()
                 .is_some_and(|ports| call.may_begin(&ports, released))
             {
-                call.run(&args, &mut Answers::default(), || ports.upgrade());
+                call.run(&args, &mut Answers::bound_for(gpu), || ports.upgrade());
             }
             if let Some(ports) = (args.capacity() > KEPT_WORDS)
                 .then(|| ports.upgrade())

@@ -11,6 +11,7 @@ use super::handler::{Handler, Output, standard_output};
 use crate::Result;
 use crate::error::{bail, error};
 use crate::print::Format;
+use crate::trace::Trace;
 use crate::util::lock;
 
 /// What one kernel can ask of the host.
@@ -18,6 +19,8 @@ use crate::util::lock;
 pub(crate) struct Needs {
     functions: Vec<(MarkerId, String)>,
     prints: bool,
+    /// With their names.
+    pub(crate) zones: Vec<(MarkerId, String)>,
     duties: Duties,
     makes_atomics: bool,
     /// Those of its builds, one for each target, without repeats.
@@ -46,6 +49,7 @@ impl Needs {
 
 pub(crate) struct Services {
     output: Output,
+    pub(crate) trace: Option<Arc<Trace>>,
     table: Mutex<Table>,
     /// Counts the changes to the table's functions, under its lock.
     edition: AtomicU64,
@@ -67,17 +71,26 @@ struct Table {
 }
 
 impl Services {
-    pub(crate) fn new(output: Option<Output>) -> Self {
+    pub(crate) fn new(output: Option<Output>, trace: Option<Arc<Trace>>) -> Self {
         Self {
             output: output.unwrap_or_else(|| Arc::new(standard_output)),
+            trace,
             table: Mutex::default(),
             edition: AtomicU64::new(0),
         }
     }
 
+    /// Only a traced runtime's handlers are wrapped, so that others pay nothing.
+    fn shared(&self, mut handler: Handler) -> Arc<Handler> {
+        if let Some(trace) = &self.trace {
+            handler.record_in(Arc::clone(&trace.recorder));
+        }
+        Arc::new(handler)
+    }
+
     pub(crate) fn serve(&self, function: MarkerId, handler: Handler) {
         let mut table = lock(&self.table);
-        let replaced = table.functions.insert(function, Arc::new(handler));
+        let replaced = table.functions.insert(function, self.shared(handler));
         self.edition.fetch_add(1, Relaxed);
         // The lock first, since the other drops the user's closure.
         drop((table, replaced));
@@ -116,11 +129,12 @@ impl Services {
                 MarkerKind::Holds => needs.duties.0 |= Duties::HOLDS.0,
                 MarkerKind::Tails => needs.duties.0 |= Duties::TAILS.0,
                 MarkerKind::MakesAtomics => needs.makes_atomics = true,
+                MarkerKind::Zone => needs.zones.push((id, text.to_owned())),
                 MarkerKind::Print => {
                     needs.prints = true;
                     let format = Format::parse(text).map_err(|cause| error!(Load, "{cause}"))?;
                     let handler = Handler::print(format, Arc::clone(&self.output));
-                    lock(&self.table).prints.insert(id, Arc::new(handler));
+                    lock(&self.table).prints.insert(id, self.shared(handler));
                 }
             }
         }

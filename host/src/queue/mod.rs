@@ -33,6 +33,8 @@ pub struct Queue {
 
 impl Queue {
     pub(crate) fn new(gpu: &Gpu, timing: Timing) -> Result<Self> {
+        let is_traced = gpu.core.services.trace.is_some();
+        let timing = if is_traced { Timing::On } else { timing };
         let failure = Arc::default();
         let lease = gpu.core.session().lease(gpu.id, timing, &failure)?;
         Ok(Self {

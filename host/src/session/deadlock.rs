@@ -29,6 +29,11 @@ impl Caller {
         Self { table, tree }
     }
 
+    /// The tree that this thread's handler serves.
+    pub(crate) fn current_tree() -> TreeId {
+        CALLER.get().map_or(TreeId::NONE, |caller| caller.tree)
+    }
+
     /// Runs a `handler`, which must not unwind, on its behalf.
     #[inline]
     pub(crate) fn serve<T>(self, handler: impl FnOnce() -> T) -> T {

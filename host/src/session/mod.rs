@@ -78,7 +78,7 @@ impl Session {
         services: &Arc<Services>,
         settings: Settings,
     ) -> Arc<Self> {
-        Arc::new(Self {
+        let session = Arc::new(Self {
             streams: Mutex::default(),
             residents: platform
                 .gpus()
@@ -94,7 +94,9 @@ impl Session {
             services: Arc::clone(services),
             faults: Arc::clone(faults),
             platform: Arc::clone(platform),
-        })
+        });
+        (services.trace.as_ref()).inspect(|trace| trace.follow(&session));
+        session
     }
 
     pub(crate) fn successor(&self) -> Arc<Self> {

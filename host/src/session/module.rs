@@ -96,6 +96,8 @@ impl Session {
         let context = self.context(gpu, &module)?;
         // SAFETY: nobody else knows the module yet.
         unsafe { (module.code).write_static(CONTEXT_SYMBOL, bytemuck::bytes_of(&context))? };
+        let (gpu, kernels, bytes) = (gpu.0, module.kernels.len(), object.len());
+        tracing::debug!(target: "aqlrt", gpu, kernels, bytes, "loaded a module");
         Ok(module)
     }
 
@@ -115,6 +117,12 @@ impl Session {
             calls: match calls_host {
                 true => self.calls(gpu)?.described(),
                 false => Zeroable::zeroed(),
+            },
+            zones: match &self.services.trace {
+                Some(trace) => {
+                    trace.zone_log(gpu, module.kernels().flat_map(|it| &it.needs.zones))?
+                }
+                None => Zeroable::zeroed(),
             },
         })
     }

@@ -66,6 +66,9 @@ impl Session {
         claims: &mut Claims,
     ) -> Result<Pooled<Tree>> {
         self.submit(lease, claims, |start| {
+            if let Some(trace) = &self.services.trace {
+                trace.recorder.batched(start.tree.id, members);
+            }
             let members = Vec::from_iter(members.iter().map(|Member { root, sizes, waits }| {
                 let (kernel, tree) = (&root.kernel.info, start.tree.id);
                 (
@@ -134,6 +137,8 @@ impl Session {
         claims: &mut Claims,
         start: impl FnOnce(Start<'_>) -> Result<Arc<dyn Completion>>,
     ) -> Result<Pooled<Tree>> {
+        let (gpu, queue) = (claims.gpu.0, lease.stream.0);
+        tracing::trace!(target: "aqlrt", work = claims.what.name(), gpu, queue, "queueing");
         loop {
             let mut streams = self.live_streams()?;
             let entry = &mut streams.all[lease.stream.0];
@@ -185,6 +190,9 @@ impl Session {
         let tree = self.trees.insert(make);
         let tree = tree.ok_or_else(|| error!(Exhausted, "too many launches are in flight"))?;
         (claims.watched.iter()).for_each(|watchers| watchers.add(&self.trees, tree.id));
+        if let Some(trace) = &self.services.trace {
+            trace.recorder.given(tree.id, lease.stream.0, claims);
+        }
 
         let signals: PerDependency<_> = after.iter().filter_map(|tree| tree.completion()).collect();
         let entry = &mut streams.all[lease.stream.0];

@@ -320,11 +320,20 @@ impl Session {
         {
             lock(&tree.first_failure).get_or_insert(failure);
         }
+        if let Some(trace) = &self.services.trace {
+            let span = tree.span.get().cloned();
+            let timed = running.as_ref().filter(|_| span.is_some());
+            let members = timed.map_or_else(Vec::new, |it| it.completion.member_spans());
+            (trace.recorder).ended(tree.id, span, members, tree.full_failure());
+        }
         self.trees.remove(tree.id);
         tree.ledger.get().inspect(|ledger| ledger.recall_loans());
         tree.ended.store(true, Release);
         let held = running.take();
         drop((running, busy, held));
+        if let Some(failure) = tree.failure.get() {
+            tracing::debug!(target: "aqlrt", work = tree.name(), %failure, "failed");
+        }
     }
 }
 
