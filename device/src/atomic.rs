@@ -4,8 +4,7 @@
 //! mutable slice with [`view`].
 //!
 //! ```
-//! use aqlrt_device::atomic::{Atomic, Scope};
-//! use core::sync::atomic::Ordering::Relaxed;
+//! use aqlrt_device::atomic::{Atomic, Ordering::Relaxed, Scope};
 //!
 //! fn deposit(bins: &[Atomic<f32>], bin: usize, weight: f32) {
 //!     bins[bin].fetch_add(weight, Relaxed, Scope::Gpu);
@@ -17,7 +16,9 @@
 
 use core::cell::UnsafeCell;
 use core::fmt;
-use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, Ordering};
+#[doc(no_inline)]
+pub use core::sync::atomic::Ordering;
+use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 use crate::arch::{self, Update};
 use crate::launch::handed::mark_makes_atomics;
