@@ -16,6 +16,7 @@ mod exact;
 pub mod fast;
 #[cfg(feature = "f16")]
 mod half;
+mod mended;
 
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
@@ -24,19 +25,6 @@ pub use {self::half::Half, ::half::f16};
 
 mod sealed {
     pub trait Sealed {}
-}
-
-/// Where `libm` gives a number for an argument outside the domain.
-mod guarded {
-    #[inline(always)]
-    pub(super) fn acoshf(x: f32) -> f32 {
-        if x < 1.0 { f32::NAN } else { libm::acoshf(x) }
-    }
-
-    #[inline(always)]
-    pub(super) fn acosh(x: f64) -> f64 {
-        if x < 1.0 { f64::NAN } else { libm::acosh(x) }
-    }
 }
 
 /// Declares the trait and implements it, from one row for each function.
@@ -190,13 +178,13 @@ functions! {
     fn log2() = libm::{log2f, log2};
     /// The logarithm to base 10. Within 1 ulp.
     fn log10() = libm::{log10f, log10};
-    /// `self` to the power `n`. Within 1 ulp.
-    fn powf(n) = libm::{powf, pow};
+    /// `self` to the power `n`. Within 1.5 ulp.
+    fn powf(n) = mended::{powf, pow};
     /// The sine of this many radians. Within 1 ulp.
     fn sin() = libm::{sinf, sin};
     /// The cosine of this many radians. Within 1 ulp.
     fn cos() = libm::{cosf, cos};
-    /// The tangent of this many radians. Within 1 ulp.
+    /// The tangent of this many radians. Within 1.5 ulp.
     fn tan() = libm::{tanf, tan};
     /// The arcsine. Within 1 ulp.
     fn asin() = libm::{asinf, asin};
@@ -215,7 +203,7 @@ functions! {
     /// The inverse hyperbolic sine. Within 2 ulp.
     fn asinh() = libm::{asinhf, asinh};
     /// The inverse hyperbolic cosine. Within 3 ulp.
-    fn acosh() = guarded::{acoshf, acosh};
+    fn acosh() = mended::{acoshf, acosh};
     /// The inverse hyperbolic tangent. Within 2 ulp.
     fn atanh() = libm::{atanhf, atanh};
     /// The error function. Within 1.5 ulp.

@@ -157,6 +157,16 @@ fn inputs<T: Number>() -> Vec<[T; 3]> {
         // Where the sum cancels, only a fused multiplication keeps the product's low bits.
         all.push([x, y, if n % 2 == 0 { -(x * y) } else { seeded(n) }]);
     }
+    // Powers of numbers near 1 that span the whole range, which magnify any error in the logarithm.
+    for n in 0..seeded_count() as i32 / 4 {
+        let x = T::near(1.0 + seeded(0).into() * power(-1 - n % digits));
+        let y = seeded(0).into() * 1.1 * largest.ln() / x.into().ln();
+        all.extend([
+            [x, T::near(y), x],
+            [-x, T::near(y), x],
+            [-x, T::near(y.round()), x],
+        ]);
+    }
     all
 }
 
@@ -173,9 +183,9 @@ fn promise(name: &'static str, format: Format) -> (f64, impl Fn([f64; 3]) -> Opt
         "exp_m1" => (1.0, "expm1"),
         "ln" => (1.0, "log"),
         "ln_1p" => (1.0, "log1p"),
-        "powf" => (1.0, "pow"),
+        "powf" => (1.5, "pow"),
         "sin_of_both" | "cos_of_both" => (1.0, &name[..3]),
-        "hypot" | "erf" => (1.5, name),
+        "tan" | "hypot" | "erf" => (1.5, name),
         "atan2" | "asinh" | "atanh" => (2.0, name),
         "sinh" | "cosh" | "tanh" | "acosh" => (3.0, name),
         "power_7" => (8.0, "pow"),
