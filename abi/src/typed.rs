@@ -1,5 +1,5 @@
 //! What the macros say about kernels and host functions, for `aqlrt` and `aqlrt-device` to read.
-//! Only [`Kernel`], [`HostFn`] and [`Unchecked`] are promised, through those crates.
+//! Only [`Kernel`], [`HostFn`], [`ByValue`] and [`Unchecked`] are promised, through those crates.
 
 use crate::wire::{ArgSink, Attributes, Fingerprint, MarkerId};
 use crate::{Address, Grid};
@@ -10,13 +10,13 @@ use crate::{Address, Grid};
 /// Only that macro may implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel",
-    note = "mark its function `#[kernel]`"
+    note = "mark its function `#[kernel]`; if that is generic, list these arguments in its `for`"
 )]
 pub unsafe trait Kernel: 'static {
     /// What a launch takes: a [`Grid`], or `()` for `#[kernel(single)]`, inside an [`Unchecked`] if
     /// the function is `unsafe`.
     type Shape: Shape;
-    /// The function's name, which is also its symbol.
+    /// Its symbol: the function's name, followed by any generic arguments as in `scale_f32_4`.
     const NAME: &'static str;
 
     /// Its parameters, as in the bound `Args<K::Params>`. The type itself is not promised.
@@ -27,7 +27,10 @@ pub unsafe trait Kernel: 'static {
     /// Of its path and its text.
     #[doc(hidden)]
     const SOURCE: Fingerprint;
-    /// Of those and its parameters' layout.
+    /// Of those, its attributes and its parameters' layout: all that a parent relies on.
+    #[doc(hidden)]
+    const SIGNATURE: Fingerprint;
+    /// Of that, and the signature of each kernel that it takes a launcher of.
     #[doc(hidden)]
     const FINGERPRINT: Fingerprint;
     #[doc(hidden)]
@@ -89,6 +92,36 @@ impl<S: Shape> Shape for Unchecked<S> {
     }
 }
 
+/// A kernel parameter that is a copy of a `Pod` value, such as a struct, of any alignment.
+///
+/// The host passes the value, with or without this wrapper, and a kernel passes it within.
+///
+/// ```ignore
+/// #[kernel]
+/// pub fn shade(light: ByValue<Light>, pixels: Each<f32>) {
+///     if let Some(pixel) = pixels.mine() { *pixel *= light.power; }
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct ByValue<T>(pub T);
+
+impl<T> core::ops::Deref for ByValue<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> core::ops::DerefMut for ByValue<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
 /// A declaration marked `#[host_fn]`, which also names this type.
 ///
 /// # Safety
@@ -122,6 +155,8 @@ pub mod param {
     tags! {
         /// A scalar or a raw handle.
         Value;
+        /// A struct or an array.
+        Copies;
         /// A raw pointer.
         Pointer;
         /// A slice that the tree only reads.

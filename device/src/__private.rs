@@ -2,9 +2,10 @@
 
 pub use aqlrt_abi::typed::codec;
 pub use aqlrt_abi::wire::{
-    ArgSink, Attributes, Fingerprint, MarkerId, Scalar, marker_bytes, marker_len,
+    ArgSink, Attributes, Fingerprint, Footprint, MarkerId, Scalar, marker_bytes, marker_len,
 };
 
+pub use crate::by_value::{Place, Slot, Slots, Word, Words, check_size};
 pub use crate::call::{Answer, Call, Marker, Results};
 pub use crate::param::{Atomics, Param, Plain, in_grid_kernel, in_single_kernel};
 #[cfg(target_arch = "nvptx64")]

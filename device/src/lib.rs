@@ -31,6 +31,7 @@
 pub mod __private;
 mod arch;
 pub mod atomic;
+mod by_value;
 mod call;
 pub mod clock;
 mod context;
@@ -62,7 +63,7 @@ pub mod workgroup;
 mod zone;
 
 pub use aqlrt_abi::Grid;
-pub use aqlrt_abi::typed::{HostFn, Kernel, Unchecked};
+pub use aqlrt_abi::typed::{ByValue, HostFn, Kernel, Unchecked};
 pub use aqlrt_macros::{eprint, eprintln, host_fn, kernel, lds, print, println};
 pub use arch::Pause;
 pub use call::{Lent, Out, Pending};
@@ -79,8 +80,8 @@ pub use zone::Zone;
 pub mod prelude {
     pub use crate::dbg;
     pub use crate::{
-        Each, Grid, Launcher, Launchers, Lent, Out, Pending, PerGroup, Remote, host_fn, in_order,
-        kernel,
+        ByValue, Each, Grid, Launcher, Launchers, Lent, Out, Pending, PerGroup, Remote, host_fn,
+        in_order, kernel,
     };
     pub use aqlrt_macros::{eprint, eprintln, print, println};
 }

@@ -4,7 +4,7 @@ use core::slice;
 use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 use aqlrt_abi::typed::{Kernel, param as tag};
-use aqlrt_abi::wire::{ArgSink, Extent, Fingerprint, LaunchTarget, Scalar};
+use aqlrt_abi::wire::{ArgSink, Extent, Fingerprint, Footprint, LaunchTarget, Scalar};
 use aqlrt_abi::{Address, KernelObject, QueueHandle, SignalHandle};
 use bytemuck::Pod;
 
@@ -58,20 +58,24 @@ passed! {
 /// `raise` gives back what `lower` took, and `Tag` says truly what the kernel can do with it.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}`",
-    note = "pass numbers one by one, and anything larger in a slice of a `Pod` type: \
-            `&[T]` to read it, `Each<T>` to write it"
+    note = "take a `Pod` struct as `ByValue<T>`, and many values in a slice of a `Pod` type: \
+            `&[T]` to read it, `Each<T>` to write it; `ByValue` and arrays cannot go by an alias"
 )]
 pub unsafe trait Param<'t, Family> {
     /// What the host must pass.
     type Tag;
     /// What a kernel must pass.
     type Passed: Passed;
-    /// The first scalar.
-    type First: Scalar;
+    /// The first scalar, or a reference to the words of a larger value.
+    type First;
     /// The second scalar, or `()`.
     type Second: Scalar;
     /// What the host's build and the GPU's must agree on.
     const LAYOUT: Fingerprint;
+    /// The same, short of the parameters of any kernel that it launches, which may lead back here.
+    const OWN_LAYOUT: Fingerprint = Self::LAYOUT;
+    /// The room that it takes among the arguments.
+    const FOOTPRINT: Footprint = Footprint::of_scalars::<Self::First, Self::Second>();
 
     /// Turns an argument into its scalars.
     #[inline(always)]
@@ -165,6 +169,33 @@ scalars! {
     [T] *mut T => tag::Pointer<T>;
 }
 
+macro_rules! wide_integers {
+    ($($wide:ty),*) => {$(
+        in_any_kernel!([] $wide;);
+        passed!([] $wide, |it, sink| {
+            sink.scalar(*it as u64);
+            sink.scalar((*it >> 64) as u64)
+        };);
+
+        // SAFETY: the scalars are its low half and its high half.
+        #[diagnostic::do_not_recommend]
+        unsafe impl Param<'_, Plain> for $wide {
+            type Tag = tag::Value<Self>;
+            type Passed = Self;
+            type First = u64;
+            type Second = u64;
+            const LAYOUT: Fingerprint = Fingerprint::of(stringify!($wide));
+
+            #[inline(always)]
+            unsafe fn raise(low: u64, high: u64) -> Self {
+                Self::from(low) | Self::from(high) << 64
+            }
+        }
+    )*};
+}
+
+wide_integers!(u128, i128);
+
 macro_rules! slices {
     ($(
         [$($generics:tt)*] $family:ty, $param:ty, from $passed:ty, as $tag:ty, $element:ty, $raise:path;
@@ -212,7 +243,8 @@ unsafe impl<'t, K: Kernel> Param<'t, Plain> for Launcher<'t, K> {
     type Passed = Self;
     type First = *const LaunchTarget;
     type Second = ();
-    const LAYOUT: Fingerprint = K::SOURCE;
+    const LAYOUT: Fingerprint = K::SIGNATURE;
+    const OWN_LAYOUT: Fingerprint = K::SOURCE;
 
     #[inline(always)]
     unsafe fn raise(target: *const LaunchTarget, (): ()) -> Self {
@@ -228,7 +260,8 @@ unsafe impl<'t, K: Kernel> Param<'t, Plain> for Launchers<'t, K> {
     type Passed = Self;
     type First = *const LaunchTarget;
     type Second = usize;
-    const LAYOUT: Fingerprint = K::SOURCE.and(Fingerprint::of("table"));
+    const LAYOUT: Fingerprint = K::SIGNATURE;
+    const OWN_LAYOUT: Fingerprint = K::SOURCE.and(Fingerprint::of("table"));
 
     #[inline(always)]
     unsafe fn raise(first: *const LaunchTarget, len: usize) -> Self {

@@ -5,7 +5,7 @@ pub struct Config {
 }
 
 #[kernel]
-pub fn by_reference(_config: &Config) {} //~ in a slice of a `Pod` type
+pub fn by_reference(_config: &Config) {} //~ take a `Pod` struct as `ByValue<T>`
 
 #[kernel]
 pub fn for_ever(_data: &'static [u32]) {} //~ leave out `'static`
@@ -14,7 +14,13 @@ pub fn for_ever(_data: &'static [u32]) {} //~ leave out `'static`
 pub fn returns() -> u32 { 1 } //~ a kernel returns nothing
 
 #[kernel]
-pub fn generic<T>(_data: Each<T>) {} //~ generic over one lifetime
+pub fn generic<T>(_data: Each<T>) {} //~ `#[kernel(for T in [A, B])]`
+
+#[kernel(for N in [1, 2])] //~ no generic parameter of this kernel
+pub fn not_generic() {}
+
+#[kernel]
+pub fn two_lifetimes<'a, 'b>(_a: &'a [u8], _b: &'b [u8]) {} //~ one lifetime
 
 #[kernel(workgroup = [32, 33])] //~ at most 1024 work-items
 pub fn too_wide() {}

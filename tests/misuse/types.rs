@@ -35,6 +35,27 @@ pub fn launches(queue: &Queue, grid: Grid, mut data: Buffer<u32>, mut floats: Bu
     let _ = queue.launch::<risky>((), ()); //~ mismatched types
 }
 
+#[kernel]
+pub fn too_large(_flag: u8, _table: [u32; 175]) {} //~ 712 bytes of arguments are too many
+
+#[kernel]
+pub fn not_plain_data(_flags: ByValue<[bool; 2]>) {} //~ a kernel cannot take
+
+#[kernel(for T in [f32, f64])]
+pub fn by_value<T>(_pair: ByValue<[T; 2]>) {}
+
+pub fn values(queue: &Queue, grid: Grid) {
+    let _ = queue.launch::<by_value<f32>>(grid, ([1.0f32; 3],)); //~ cannot be given `[f32; 3]`
+    let _ = queue.launch::<by_value<f32>>(grid, (1u64,)); //~ cannot be given `u64`
+    let _ = queue.launch::<by_value<u8>>(grid, ([1u8; 2],)); //~ list these arguments
+}
+
+#[kernel(single)]
+pub fn too_few<'t>(to: Launcher<'t, child>) {
+    to.launch(Grid::of(1), (1.0,)); //~ mismatched types
+    to.launch_tail(Grid::of(1), (1.0f32,)); //~ do not match the kernel's parameters
+}
+
 pub fn serve_the_wrong_result(rt: &Runtime) {
     rt.serve::<price>(|item| item); //~ mismatched types
 }

@@ -22,6 +22,12 @@ pub fn forward_scalars<'t>(child: Launcher<'t, scalars>, out: &'t mut [u64]) {
     child.launch((), (255, 0.1, -2, 70_000, -3, 1.5, i64::MIN, 65_535, out));
 }
 
+/// Its arguments take all the room that there is.
+#[kernel(single)]
+pub fn add_last(table: [u32; 172], sum: &mut [u32]) {
+    sum[0] += table[171];
+}
+
 #[cfg(target_os = "linux")]
 type Element = u8;
 #[cfg(not(target_os = "linux"))]

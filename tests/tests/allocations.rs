@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use aqlrt::{Buffer, Gpu, Grid, Launch, Queue};
 use aqlrt_abi::wire::MAX_TREES;
+use aqlrt_tests::arguments::add_last;
 use aqlrt_tests::basic::{add, copy, never_ends, nothing};
 use aqlrt_tests::trees::parent;
 
@@ -106,6 +107,14 @@ fn launches_that_conflict_across_plain_and_timed_queues() {
     for second in [gpu.queue().unwrap(), gpu.timed_queue().unwrap()] {
         assert_eq!(conflicting_launches(&gpu, &second), WARM_UP + ROUNDS + 1);
     }
+}
+
+#[test]
+fn launches_with_the_largest_arguments() {
+    let gpu = runtime().gpu(0).unwrap();
+    let (queue, mut sum) = (gpu.queue().unwrap(), gpu.buffer(&[0]).unwrap());
+    assert_settles(|| _ = run(queue.launch::<add_last>((), ([1; 172], &mut sum))).unwrap());
+    assert_eq!(sum.read().unwrap(), [WARM_UP + ROUNDS]);
 }
 
 #[test]

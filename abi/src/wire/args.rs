@@ -1,5 +1,7 @@
 //! Laying out a kernel's explicit arguments as C would.
 
+use bytemuck::Pod;
+
 use super::LaunchTarget;
 use crate::{Address, KernelObject, QueueHandle, SignalHandle};
 
@@ -47,10 +49,60 @@ impl Rows {
     }
 }
 
+/// The room that one parameter takes: the size and alignment of each of its two parts.
+#[derive(Clone, Copy, Debug)]
+pub struct Footprint([(usize, usize); 2]);
+
+impl Footprint {
+    /// Of two scalars.
+    pub const fn of_scalars<A, B>() -> Self {
+        Self([
+            (size_of::<A>(), align_of::<A>()),
+            (size_of::<B>(), align_of::<B>()),
+        ])
+    }
+
+    /// Of a struct or an array: whole 64-bit words, aligned to no more than HSA's launchers align a
+    /// segment. It goes by the size, since targets differ on how a 128-bit integer is aligned.
+    pub const fn of_value<T>() -> Self {
+        let align = match size_of::<T>() {
+            0 => 1,
+            size if size.is_multiple_of(16) => 16,
+            _ => 8,
+        };
+        Self([(size_of::<T>().next_multiple_of(8), align), (0, 1)])
+    }
+
+    /// Where it starts, after `len` bytes of other arguments.
+    #[inline(always)]
+    pub const fn start_after(self, len: usize) -> usize {
+        len.next_multiple_of(self.0[0].1)
+    }
+
+    /// Where it then ends.
+    #[inline(always)]
+    pub const fn end_after(self, len: usize) -> usize {
+        let [(first, _), (second, align)] = self.0;
+        (self.start_after(len) + first).next_multiple_of(align) + second
+    }
+
+    /// The bytes that `all` take in a row.
+    pub const fn total(mut all: &[Self]) -> usize {
+        let mut len = 0;
+        while let [next, rest @ ..] = all {
+            (len, all) = (next.end_after(len), rest);
+        }
+        len
+    }
+}
+
 /// Takes the arguments of a launch, in order.
 pub trait ArgSink {
     /// Takes one scalar.
     fn scalar<S: Scalar>(&mut self, value: S);
+
+    /// Takes a struct or an array.
+    fn value<T: Pod>(&mut self, value: &T);
 
     /// Takes a slice of `len` elements.
     #[inline(always)]
@@ -96,4 +148,36 @@ impl ArgSink for ArgWriter {
         unsafe { self.segment.add(offset).cast::<S>().write(value) };
         self.len = offset + size_of::<S>();
     }
+
+    #[inline(always)]
+    fn value<T: Pod>(&mut self, value: &T) {
+        let footprint = const { Footprint::of_value::<T>() };
+        let (bytes, start) = (bytemuck::bytes_of(value), footprint.start_after(self.len));
+        self.len = start;
+        if size_of::<T>() <= 128 {
+            // Word by word and with no loop: a `memcpy` would keep the value in scratch.
+            macro_rules! words {
+                ($($index:literal)*) => {$(
+                    if 8 * $index < size_of::<T>() {
+                        self.scalar(word(bytes, 8 * $index));
+                    }
+                )*};
+            }
+            words!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        } else {
+            // SAFETY: `new`'s caller vouched for the room.
+            unsafe { self.segment.add(start).cast::<T>().write_unaligned(*value) };
+            self.len = footprint.end_after(start);
+        }
+    }
+}
+
+/// The 8 bytes from `start`, with zeros for those past the end.
+#[inline(always)]
+fn word(bytes: &[u8], start: usize) -> u64 {
+    let rest = bytes.get(start..).unwrap_or_default();
+    u64::from_ne_bytes(match rest.first_chunk() {
+        Some(whole) => *whole,
+        None => core::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)),
+    })
 }

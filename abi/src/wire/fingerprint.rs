@@ -18,7 +18,13 @@ impl Fingerprint {
 
     /// Of a kind of parameter, over `T`.
     pub const fn of_layout<T>(kind: &str) -> Self {
-        let layout = Self((size_of::<T>() as u64) << 8 | align_of::<T>().ilog2() as u64);
+        // A 128-bit integer is aligned to 16 on the host and to 8 on an AMD GPU. That moves no field
+        // of a type that has no padding on the host.
+        let align = match align_of::<T>() {
+            16 => 8,
+            align => align,
+        };
+        let layout = Self((size_of::<T>() as u64) << 8 | align.ilog2() as u64);
         Self::of(kind).and(layout)
     }
 

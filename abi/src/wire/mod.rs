@@ -13,7 +13,7 @@ pub mod print;
 mod tree;
 mod zone;
 
-pub use args::{ArgSink, ArgWriter, MAX_EXPLICIT_ARG_BYTES, Rows, Scalar};
+pub use args::{ArgSink, ArgWriter, Footprint, MAX_EXPLICIT_ARG_BYTES, Rows, Scalar};
 pub use attributes::Attributes;
 pub use call::{
     BULK_BUFFERS, BULK_WORDS, CallOp, CallPacket, CallQueue, MAX_LANES, PORT_WORDS, Port, Reply,

@@ -95,6 +95,8 @@ pub(crate) fn compile(
         .arg(&package.manifest)
         .arg("--target-dir")
         .arg(directory);
+    // For this crate alone, so that the kernels of its dependencies stay out of its code.
+    cargo.args(["--", "--cfg=aqlrt_entries"]);
     // An inherited build directory is locked by the outer Cargo, which is waiting for us.
     cargo.env("CARGO_BUILD_BUILD_DIR", package.shared_build_dir());
     cargo.env_remove("CARGO_BUILD_DEP_INFO_BASEDIR");

@@ -46,7 +46,7 @@ pub(crate) fn run(options: &Kernels) -> Result<()> {
         Build::new(package, options)?.run(&targets)?;
     }
     println!("cargo::rerun-if-env-changed={TARGETS_VARIABLE}");
-    println!("cargo::rustc-check-cfg=cfg(aqlrt_format_panics)");
+    println!("cargo::rustc-check-cfg=cfg(aqlrt_format_panics, aqlrt_entries)");
     println!(r#"cargo::rustc-check-cfg=cfg(aqlrt_gfx, values("9", "10", "11", "12"))"#);
     Ok(())
 }

@@ -74,6 +74,12 @@ define hidden i32 @aqlrt_implicit_word(i64 %offset) #0 {
   ret i32 %word
 }
 
+define hidden ptr @aqlrt_kernargs() #0 {
+  %segment = call align 16 ptr addrspace(4) @llvm.amdgcn.kernarg.segment.ptr()
+  %generic = addrspacecast ptr addrspace(4) %segment to ptr
+  ret ptr %generic
+}
+
 define hidden i64 @aqlrt_steady_counter() #0 {
   %ticks = call i64 @llvm.readsteadycounter()
   ret i64 %ticks

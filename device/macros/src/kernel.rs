@@ -1,19 +1,33 @@
 //! `#[kernel]`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
-use syn::ext::IdentExt;
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{GenericParam, Ident, Index, ItemFn, Lifetime, ReturnType, Signature, Type, parse_quote};
+use syn::{GenericParam, Index, ItemFn, Lifetime, ReturnType, Signature, Type, parse_quote};
 
+use crate::entry::entry;
+use crate::family::{Family, Member};
 use crate::lifetimes::{find_static, substitute};
 use crate::options::Options;
-use crate::signature::{bare, last_name, namesake, parameters, refuse, text_hash};
+use crate::signature::{bare, last_name, parameters, refuse, text_hash};
+
+/// What all the members of a kernel's family share.
+pub(crate) struct Definition<'a> {
+    pub(crate) signature: &'a Signature,
+    pub(crate) options: Options,
+    /// The kernel's own type.
+    pub(crate) ty: TokenStream,
+    pub(crate) tree: Lifetime,
+    /// Those of its parameters.
+    pub(crate) types: Vec<Type>,
+    text_hash: u64,
+}
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let text = format!("{options} {item}");
+    let text_hash = text_hash(&format!("{options} {item}"));
     let options: Options = syn::parse2(options)?;
     let mut function: ItemFn = syn::parse2(item)?;
+    let family = Family::take(&mut function, &options.choices)?;
     let tree = tree_lifetime(&mut function.sig)?;
     if let ReturnType::Type(_, result) = &function.sig.output {
         return refuse(
@@ -31,22 +45,33 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
         types.push((*parameter.ty).clone());
     }
 
-    let name = function.sig.ident.clone();
-    let namesake = namesake(&function.attrs, &function.vis, &name);
-    let description = describe(&function.sig, &options, &tree, &types, &text);
-    let entry = entry(&name, options.single, &tree, &types);
     function.vis = syn::Visibility::Inherited;
-    Ok(quote! {
-        #namesake
-        const _: () = {
-            #[inline(always)]
-            #[allow(clippy::needless_lifetimes, clippy::extra_unused_lifetimes)]
-            #[allow(clippy::too_many_arguments)]
-            #function
-            #description
-            #entry
-        };
-    })
+    let kernel = Definition {
+        signature: &function.sig,
+        options,
+        ty: family.ty,
+        tree,
+        types,
+        text_hash,
+    };
+    let members = family.members.iter().map(|Member { symbol, bindings }| {
+        let (description, entry) = (describe(&kernel, symbol), entry(&kernel, symbol));
+        quote! {
+            #[allow(unexpected_cfgs)]
+            const _: () = {
+                #bindings
+
+                #[inline(always)]
+                #[allow(clippy::needless_lifetimes, clippy::extra_unused_lifetimes)]
+                #[allow(clippy::too_many_arguments)]
+                #function
+                #description
+                #entry
+            };
+        }
+    });
+    let namesake = family.namesake;
+    Ok(quote!(#namesake #(#members)*))
 }
 
 /// The function's one lifetime, which is added if it has none.
@@ -63,16 +88,12 @@ fn tree_lifetime(signature: &mut Signature) -> syn::Result<Lifetime> {
         {
             Ok(only.lifetime.clone())
         }
-        _ => refuse(
-            generics,
-            "a kernel can be generic over one lifetime, with no bounds, and nothing else; \
-             put generic code in a function that it calls",
-        ),
+        _ => refuse(generics, "a kernel has one lifetime, with no bounds"),
     }
 }
 
 /// `<TYPE as Param<…>>`, with `lifetime` throughout.
-fn as_param(ty: &Type, lifetime: &Lifetime) -> TokenStream {
+pub(crate) fn as_param(ty: &Type, lifetime: &Lifetime) -> TokenStream {
     let span = ty.span();
     let family = family(ty);
     let ty = substitute(ty, lifetime);
@@ -80,35 +101,42 @@ fn as_param(ty: &Type, lifetime: &Lifetime) -> TokenStream {
 }
 
 /// Rust cannot rule out that an atomic is `Pod`, so slices of them are told apart by name.
+/// So is what travels as words, which an entry takes otherwise.
 fn family(ty: &Type) -> TokenStream {
     if let Type::Reference(reference) = bare(ty)
         && let Type::Slice(slice) = bare(&reference.elem)
         && last_name(&slice.elem).is_some_and(|name| is_atomic(&name))
     {
         quote!(::aqlrt_device::__private::Atomics)
+    } else if is_words(ty) {
+        quote!(::aqlrt_device::__private::Words)
     } else {
         quote!(::aqlrt_device::__private::Plain)
     }
+}
+
+pub(crate) fn is_words(ty: &Type) -> bool {
+    matches!(bare(ty), Type::Array(_)) || last_name(ty).is_some_and(|name| name == "ByValue")
 }
 
 fn is_atomic(name: &str) -> bool {
     matches!(name, "AtomicU32" | "AtomicI32" | "AtomicU64" | "AtomicI64")
 }
 
-fn forever() -> Lifetime {
+pub(crate) fn forever() -> Lifetime {
     Lifetime::new("'static", Span::call_site())
 }
 
 /// What launchers know about the kernel.
-fn describe(
-    signature: &Signature,
-    options: &Options,
-    tree: &Lifetime,
-    types: &[Type],
-    text: &str,
-) -> TokenStream {
-    let name = &signature.ident;
-    let symbol = name.unraw().to_string();
+fn describe(kernel: &Definition<'_>, symbol: &str) -> TokenStream {
+    let Definition {
+        signature,
+        options,
+        ty: name,
+        tree,
+        types,
+        text_hash,
+    } = kernel;
     let mut shape = if options.single {
         quote!(())
     } else {
@@ -119,7 +147,6 @@ fn describe(
     }
     let tags: Vec<_> = types.iter().map(|ty| as_param(ty, &forever())).collect();
     let fingerprint = quote!(::aqlrt_device::__private::Fingerprint);
-    let text_hash = text_hash(text);
     let passed = types.iter().map(|ty| as_param(ty, tree));
     let inferred = Lifetime::new("'_", Span::call_site());
     let lowered: Vec<_> = types.iter().map(|ty| as_param(ty, &inferred)).collect();
@@ -137,9 +164,11 @@ fn describe(
             type Params = (#(#tags::Tag,)*);
             type Passed<#tree> = (#(#passed::Passed,)*);
             const SOURCE: #fingerprint =
-                #fingerprint::of(::core::module_path!()).and(#fingerprint(#text_hash));
-            const FINGERPRINT: #fingerprint =
-                Self::SOURCE.and(Self::ATTRIBUTES.fingerprint()) #(.and(#tags::LAYOUT))*;
+                #fingerprint::of(::core::concat!(::core::module_path!(), "::", #symbol))
+                    .and(#fingerprint(#text_hash));
+            const SIGNATURE: #fingerprint =
+                Self::SOURCE.and(Self::ATTRIBUTES.fingerprint()) #(.and(#tags::OWN_LAYOUT))*;
+            const FINGERPRINT: #fingerprint = Self::SIGNATURE #(.and(#tags::LAYOUT))*;
             #(
                 #[allow(unused_parens, clippy::unnecessary_cast)]
                 const ATTRIBUTES: ::aqlrt_device::__private::Attributes = #attributes;
@@ -159,43 +188,6 @@ fn describe(
             }
 
             ::aqlrt_device::kernel_code!();
-        }
-    }
-}
-
-/// The GPU's way in: two scalars for each parameter, raised under a lifetime that the body cannot
-/// know anything about.
-fn entry(name: &Ident, single: bool, tree: &Lifetime, types: &[Type]) -> TokenStream {
-    let symbol = name.unraw().to_string();
-    let scalar = |prefix: &str| -> Vec<Ident> {
-        let ident = |index| format_ident!("__{prefix}{index}");
-        (0..types.len()).map(ident).collect()
-    };
-    let (firsts, seconds) = (scalar("first"), scalar("second"));
-    let params: Vec<_> = types.iter().map(|ty| as_param(ty, tree)).collect();
-    let statics: Vec<_> = types.iter().map(|ty| as_param(ty, &forever())).collect();
-    let check = if single {
-        quote!(in_single_kernel)
-    } else {
-        quote!(in_grid_kernel)
-    };
-    let enter = single.then(|| quote!(::aqlrt_device::__private::enter_single();));
-    let checks = types.iter().map(|ty| {
-        let check = Ident::new(&check.to_string(), ty.span());
-        quote_spanned!(ty.span()=> ::aqlrt_device::__private::#check::<#ty>();)
-    });
-    quote! {
-        #[inline(always)]
-        #[allow(dead_code, clippy::too_many_arguments, clippy::extra_unused_lifetimes)]
-        unsafe fn __run<#tree>(#(#firsts: #params::First, #seconds: #params::Second,)*) {
-            #(#checks)*
-            #enter
-            #[allow(unused_unsafe)]
-            unsafe { #name(#(#params::raise(#firsts, #seconds),)*) }
-        }
-
-        ::aqlrt_device::kernel_entry! {
-            #symbol, #name, __run(#(#firsts: #statics::First, #seconds: #statics::Second,)*)
         }
     }
 }

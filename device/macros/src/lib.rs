@@ -1,6 +1,8 @@
 //! The macros of `aqlrt-device`, which documents them. Use them through that crate.
 
 mod codec;
+mod entry;
+mod family;
 mod host_fn;
 mod kernel;
 mod lds;
@@ -21,12 +23,14 @@ use proc_macro::TokenStream;
 /// |---|---|
 /// | `workgroup = 256`, `workgroup = [16, 16]` | Its one workgroup size, which `Grid::of` takes. A launch with another is refused |
 /// | `stack = 16384` | Bytes of stack for each work-item, where the compiler cannot bound it. The default is 4096 |
+/// | `for T in [f32, f64]`, `for N in [4, 8]` | The arguments of a generic parameter. Each combination is a kernel, such as `name<f32, 4>` |
 ///
-/// Each number can be any constant expression.
+/// A size can be any constant expression, and can use the generic parameters.
 ///
 /// | Parameter | Allowed in | The host passes | A kernel passes |
 /// |---|---|---|---|
-/// | an integer up to 64 bits, a float, a raw handle | any | the value | the value |
+/// | an integer, a float, a raw handle, `[T; N]` where `T: Pod` | any | the value | the value |
+/// | `ByValue<T>`, where `T: Pod` | any | the `T` | `ByValue(value)` |
 /// | `&[T]`, where `T: Pod` | any | `&Buffer<T>` | `&[T]` |
 /// | `&[AtomicU32]`, and the other 32- and 64-bit atomics | any | `&mut Buffer<u32>` | the same slice |
 /// | `&[Atomic<T>]` | any | `&mut Buffer<T>` | the same slice |
@@ -35,7 +39,7 @@ use proc_macro::TokenStream;
 /// | `Launcher<K>` | any | `Launcher<K>` | the same launcher |
 /// | `*const T`, `*mut T` | any | an `Address` | the pointer |
 ///
-/// There may be up to 24. All borrow for the life of the launch and its descendants; name that
+/// There may be up to 24, of 704 bytes in all. They borrow for the life of the launch and its descendants; name that
 /// lifetime, as in `fn plan<'t>(…)`, or leave it out.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {

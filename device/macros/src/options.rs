@@ -6,11 +6,13 @@ use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Token};
 
+use crate::family::Choices;
 use crate::signature::refuse;
 
 #[derive(Default)]
 pub(crate) struct Options {
     pub(crate) single: bool,
+    pub(crate) choices: Vec<Choices>,
     workgroup: Option<Expr>,
     stack: Option<Expr>,
 }
@@ -18,20 +20,11 @@ pub(crate) struct Options {
 impl Parse for Options {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let mut options = Self::default();
-        let value = || input.parse::<Token![=]>().and_then(|_| input.parse());
         while !input.is_empty() {
-            let name: Ident = input.parse()?;
-            let is_repeated = match name.to_string().as_str() {
-                "single" => std::mem::replace(&mut options.single, true),
-                "workgroup" => options.workgroup.replace(value()?).is_some(),
-                "stack" => options.stack.replace(value()?).is_some(),
-                _ => {
-                    let known = "`single`, `workgroup = SIZE` and `stack = BYTES`";
-                    return refuse(name, format!("the options of `#[kernel]` are {known}"));
-                }
-            };
-            if is_repeated {
-                return refuse(&name, format!("`{name}` is given twice"));
+            if input.peek(Token![for]) {
+                options.choices.push(input.parse()?);
+            } else {
+                options.parse_setting(input)?;
             }
             if !input.is_empty() {
                 input.parse::<Token![,]>()?;
@@ -59,6 +52,24 @@ fn axes(size: &Expr) -> Vec<&Expr> {
 }
 
 impl Options {
+    fn parse_setting(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
+        let name: Ident = input.parse()?;
+        let value = || input.parse::<Token![=]>().and_then(|_| input.parse());
+        let is_repeated = match name.to_string().as_str() {
+            "single" => std::mem::replace(&mut self.single, true),
+            "workgroup" => self.workgroup.replace(value()?).is_some(),
+            "stack" => self.stack.replace(value()?).is_some(),
+            _ => {
+                let known = "`single`, `workgroup = SIZE`, `stack = BYTES` and `for T in [A, B]`";
+                return refuse(name, format!("the options of `#[kernel]` are {known}"));
+            }
+        };
+        if is_repeated {
+            return refuse(&name, format!("`{name}` is given twice"));
+        }
+        Ok(())
+    }
+
     /// The constant expression for the kernel's `Attributes`, unless it has none.
     pub(crate) fn attributes(&self) -> Option<TokenStream> {
         let span = self.workgroup.as_ref().or(self.stack.as_ref())?.span();

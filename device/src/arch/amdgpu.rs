@@ -10,6 +10,7 @@ use super::{Axis, Pause, Scope, Tiling, Update};
 
 unsafe extern "C" {
     safe fn aqlrt_implicit_args() -> *const u8;
+    safe fn aqlrt_kernargs() -> *const u8;
     fn aqlrt_implicit_word(offset: usize) -> u32;
     safe fn aqlrt_global(address: u64) -> *mut u8;
     safe fn aqlrt_assume_single();
@@ -210,6 +211,12 @@ pub(crate) fn back_off(misses: u32) {
 #[inline(always)]
 pub(crate) fn let_host_answer() {
     gcn::s_sleep::<12>();
+}
+
+/// The running kernel's arguments. It must be inlined into the entry.
+#[inline(always)]
+pub(crate) fn kernargs() -> *const u8 {
+    aqlrt_kernargs()
 }
 
 #[inline(always)]

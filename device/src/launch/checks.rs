@@ -85,6 +85,9 @@ impl ArgSink for Survey {
     fn scalar<S: Scalar>(&mut self, _: S) {}
 
     #[inline(always)]
+    fn value<T: bytemuck::Pod>(&mut self, _: &T) {}
+
+    #[inline(always)]
     fn slice(&mut self, start: Address, len: usize) {
         self.has_static |= len != 0 && is_in_image(start);
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aqlrt_abi::typed::Kernel;
-use aqlrt_abi::wire::{Extent, Rows};
+use aqlrt_abi::wire::{Extent, Footprint, Rows};
 use bytemuck::Pod;
 
 use crate::backend::{GpuId, GpuSet, Home};
@@ -52,6 +52,20 @@ impl<'a> Lowering<'a> {
         let (args, bytes) = (&mut self.root.args, bytemuck::bytes_of(&value));
         args.resize(args.len().next_multiple_of(bytes.len()), 0);
         args.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    pub(super) fn halves(&mut self, value: u128) -> Result<()> {
+        self.scalar(value as u64)?;
+        self.scalar((value >> 64) as u64)
+    }
+
+    pub(super) fn value<T: Pod>(&mut self, value: &T) -> Result<()> {
+        let (args, footprint) = (&mut self.root.args, Footprint::of_value::<T>());
+        let before = args.len();
+        args.resize(footprint.start_after(before), 0);
+        args.extend_from_slice(bytemuck::bytes_of(value));
+        args.resize(footprint.end_after(before), 0);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ mod staged;
 
 use std::borrow::Borrow;
 
-use aqlrt_abi::typed::{Kernel, param};
+use aqlrt_abi::typed::{ByValue, Kernel, param};
 use aqlrt_abi::{Address, KernelObject, QueueHandle, SignalHandle};
 use bytemuck::Pod;
 
@@ -20,7 +20,8 @@ use crate::{Buffer, Launcher, Pinned, Result, Slice, SliceMut};
 ///
 /// | The kernel takes | The host passes |
 /// |---|---|
-/// | a number or a raw handle | the value |
+/// | a number, an array or a raw handle | the value |
+/// | `ByValue<T>` | the `T`, with or without the wrapper |
 /// | `&[T]` | `&Buffer<T>` |
 /// | `Each<T>`, `PerGroup<T>`, `Remote<T>`, `&mut [T]` | `&mut Buffer<T>` |
 /// | `&[AtomicU32]`, and the other atomics | `&mut Buffer<u32>` or [`&Atomics<AtomicU32>`](crate::Atomics), and so on |
@@ -33,7 +34,7 @@ use crate::{Buffer, Launcher, Pinned, Result, Slice, SliceMut};
 #[diagnostic::on_unimplemented(
     message = "the kernel cannot be given `{Self}` here",
     label = "it takes `{P}`",
-    note = "pass numbers by value, `&buffer` for `Reads`, `&mut buffer` for `Writes`, `Updates` and `Passes`, \
+    note = "pass the value itself for `Value` and `Copies`, `&buffer` for `Reads`, `&mut buffer` for `Writes`, `Updates` and `Passes`, \
             `(&mut buffer, width)` for `WritesRows`, \
             `gpu.launcher::<K>()?` for `Launches<K>`, a slice of those for `LaunchesAny<K>`, and an `Address` for `Pointer`"
 )]
@@ -96,6 +97,10 @@ args!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
 args!(half::f16);
 args!(Address, KernelObject, QueueHandle, SignalHandle);
 args! {
+    [] u128 => param::Value<u128>, |value, to| to.halves(value);
+    [] i128 => param::Value<i128>, |value, to| to.halves(value as u128);
+    [T: Pod] T => param::Copies<T>, |value, to| to.value(&value);
+    [T: Pod] ByValue<T> => param::Copies<T>, |value, to| to.value(&value.0);
     [T] Address => param::Pointer<T>, |address, to| to.scalar(address);
     [] &Signal => param::Value<SignalHandle>, |signal, to| signal.lend(to);
     [] &HardwareQueue => param::Value<QueueHandle>, |queue, to| queue.lend(to);

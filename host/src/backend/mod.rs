@@ -141,7 +141,7 @@ pub(crate) const MAX_ARGS: usize = 24;
 /// A list that allocates only past [`MAX_DEPENDENCIES`] items.
 pub(crate) type PerDependency<T> = SmallVec<[T; MAX_DEPENDENCIES]>;
 /// A launch's arguments. Two words for each, and what a back end appends, need no allocation.
-pub(crate) type ArgBytes = SmallVec<[u8; 16 * MAX_ARGS + 32]>;
+pub(crate) type ArgBytes = SmallVec<[u8; aqlrt_abi::wire::MAX_EXPLICIT_ARG_BYTES + 32]>;
 
 /// The root of a tree, ready to run.
 pub(crate) struct Submission<'a> {

@@ -8,3 +8,6 @@
 )]
 
 pub mod attributes;
+pub mod crates;
+pub mod families;
+pub mod values;

@@ -5,3 +5,6 @@
 mod support;
 
 mod attributes;
+mod crates;
+mod families;
+mod values;
