@@ -1,5 +1,6 @@
 //! What the macros say about kernels and host functions, for `aqlrt` and `aqlrt-device` to read.
-//! Only [`Kernel`], [`HostFn`], [`ByValue`] and [`Unchecked`] are promised, through those crates.
+//! Only [`Kernel`], [`HostFn`], [`ByValue`], [`Static`] and [`Unchecked`] are promised, through those
+//! crates.
 
 use crate::wire::{ArgSink, Attributes, Fingerprint, MarkerId};
 use crate::{Address, Grid};
@@ -50,6 +51,39 @@ pub unsafe trait Kernel: 'static {
     #[doc(hidden)]
     #[cfg(not(any(target_arch = "amdgpu", target_arch = "nvptx64")))]
     fn code() -> &'static [u8];
+}
+
+/// A static of a kernel crate that the host can read and write: one from `aqlrt_device::statics!`.
+///
+/// # Safety
+/// Only `aqlrt-device` may implement it.
+#[diagnostic::on_unimplemented(
+    message = "the host cannot reach a static of type `{Self}`",
+    note = "declare it in `aqlrt_device::statics!`, as a `Table` or as `Counters`"
+)]
+pub unsafe trait Static {
+    /// What the host reads and writes.
+    type Value: bytemuck::Pod;
+
+    #[doc(hidden)]
+    fn site(&self) -> StaticSite;
+}
+
+/// Where the host finds a [`Static`].
+#[derive(Clone, Copy)]
+pub struct StaticSite {
+    /// Its symbol is this behind [`Self::PREFIX`].
+    pub name: &'static str,
+    /// The size of that symbol, which starts with the value.
+    pub stored_bytes: usize,
+    /// The bundle that holds the code of its crate.
+    #[cfg(not(any(target_arch = "amdgpu", target_arch = "nvptx64")))]
+    pub code: fn() -> &'static [u8],
+}
+
+impl StaticSite {
+    /// What the symbols of such statics start with.
+    pub const PREFIX: &str = "aqlrt_static_";
 }
 
 /// What says how many work-items a launch has.

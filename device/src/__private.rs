@@ -1,6 +1,6 @@
 //! What the macros' output names. None of it is promised.
 
-pub use aqlrt_abi::typed::codec;
+pub use aqlrt_abi::typed::{StaticSite, codec};
 pub use aqlrt_abi::wire::{
     ArgSink, Attributes, Fingerprint, Footprint, MarkerId, Scalar, marker_bytes, marker_len,
 };
@@ -16,3 +16,4 @@ pub mod print {
     pub use crate::print::{Address, Buffer, FormatHere, Room, SendRaw, Value, count, send};
 }
 pub use crate::entry::enter_single;
+pub use crate::statics::Stored;

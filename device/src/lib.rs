@@ -55,6 +55,7 @@ mod print;
 mod ptx;
 pub mod raw;
 mod sleep;
+pub mod statics;
 mod tiles;
 mod tree;
 pub mod wave;
@@ -63,7 +64,7 @@ pub mod workgroup;
 mod zone;
 
 pub use aqlrt_abi::Grid;
-pub use aqlrt_abi::typed::{ByValue, HostFn, Kernel, Unchecked};
+pub use aqlrt_abi::typed::{ByValue, HostFn, Kernel, Static, Unchecked};
 pub use aqlrt_macros::{eprint, eprintln, host_fn, kernel, lds, print, println};
 pub use arch::Pause;
 pub use call::{Lent, Out, Pending};

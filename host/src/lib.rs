@@ -51,7 +51,7 @@ mod transfer;
 mod util;
 
 pub use aqlrt_abi::Grid;
-pub use aqlrt_abi::typed::{HostFn, Kernel, Unchecked};
+pub use aqlrt_abi::typed::{HostFn, Kernel, Static, Unchecked};
 pub use args::{Arg, Args, RunArg, RunArgs};
 pub use atomics::{Atomic, Atomics};
 pub use buffer::Buffer;

@@ -146,7 +146,7 @@ impl Runtime {
         services: Services,
     ) -> Self {
         let services = Arc::new(services);
-        let session = Session::new(&platform, &faults, &services, settings);
+        let session = Session::new(&platform, &faults, &services, settings, Arc::default());
         let core = Arc::new(Core {
             platform,
             faults,

@@ -20,6 +20,8 @@ pub enum MarkerKind {
     MakesAtomics,
     /// `z`: a zone. The text goes on with its name.
     Zone,
+    /// `s`: a static that the host can write. The text goes on with its path.
+    Static,
     /// `k`: no need, but the kernel's own [`Fingerprint`](super::Fingerprint), which the build adds.
     Fingerprint,
 }
@@ -34,6 +36,7 @@ impl MarkerKind {
             (b't', rest) => Some((Self::Tails, rest)),
             (b'a', rest) => Some((Self::MakesAtomics, rest)),
             (b'z', rest) => Some((Self::Zone, rest)),
+            (b's', rest) => Some((Self::Static, rest)),
             (b'k', rest) => Some((Self::Fingerprint, rest)),
             _ => None,
         }

@@ -1,6 +1,6 @@
 //! Laying out a launch's arguments, and checking that its tree can use them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use aqlrt_abi::typed::Kernel;
 use aqlrt_abi::wire::{Extent, Footprint, Rows};
@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use crate::backend::{GpuId, GpuSet, Home};
 use crate::error::bail;
 use crate::launcher::OwnTarget;
-use crate::memory::{Access, Use};
+use crate::memory::{Access, Memory, Use};
 use crate::runtime::Core;
 use crate::session::{LoadedKernel, PerArg, Root, Session};
 use crate::{Buffer, Gpu, Grain, Launcher, Result, Slice};
@@ -25,6 +25,8 @@ pub struct Lowering<'a> {
     remote: PerArg<usize>,
     /// Where the buffers lie that it takes as atomics.
     atomics: PerArg<Home>,
+    /// Those that the tree's kernels can reach.
+    statics: PerArg<Weak<Memory>>,
     /// Some kernel of the tree may hand on any slice that it can write as atomics.
     makes_atomics: bool,
     /// It takes [`Atomics`](crate::Atomics).
@@ -39,6 +41,7 @@ impl<'a> Lowering<'a> {
             gpu,
             session,
             makes_atomics: kernel.needs.makes_atomics(),
+            statics: kernel.statics.iter().cloned().collect(),
             root: Root::new(kernel),
             targets: GpuSet::default(),
             remote: PerArg::new(),
@@ -174,6 +177,7 @@ impl<'a> Lowering<'a> {
             self.root.claims.may_call_host,
         ) = (true, true);
         self.makes_atomics |= child.needs.makes_atomics();
+        self.statics.extend(child.statics.iter().cloned());
         self.targets = self.targets.with(child.gpu);
         let own = launcher.own_target(self.session)?;
         self.root
@@ -228,6 +232,9 @@ impl<'a> Lowering<'a> {
             (self.atomics).extend(written.map(|(_, used)| used.memory.place.home));
         }
         self.check_atomics()?;
+        // Kernels change them only through atomics, so they conflict with the host alone.
+        let statics = self.statics.drain(..).filter_map(|it| it.upgrade());
+        (self.root.claims.uses).extend(statics.map(|memory| memory.all(Access::Read)));
         Ok(&mut self.root)
     }
 

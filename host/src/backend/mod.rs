@@ -124,11 +124,18 @@ pub(crate) trait Code: Send + Sync {
     /// The image as it was loaded, from `address` to its end.
     fn host_copy(&self, address: Address) -> Option<&[u8]>;
 
-    /// Fills the exported static `name`, if there is one. One of another size is an error.
+    /// The address and size of the exported variable `name`, which lies within the image.
+    fn variable(&self, name: &str) -> Result<Option<(Address, usize)>>;
+
+    /// # Safety
+    /// The range is within a variable, and nothing writes it meanwhile.
+    unsafe fn read(&self, from: Address, bytes: &mut [u8]) -> Result<()>;
+
+    /// Later launches see the bytes.
     ///
     /// # Safety
-    /// None of its kernels is running.
-    unsafe fn write_static(&self, name: &str, bytes: &[u8]) -> Result<()>;
+    /// The range is within a variable, and nothing else uses it meanwhile.
+    unsafe fn write(&self, to: Address, bytes: &[u8]) -> Result<()>;
 }
 
 /// The most launches that one launch can be told to wait for.

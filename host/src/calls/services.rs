@@ -19,6 +19,8 @@ use crate::util::lock;
 pub(crate) struct Needs {
     functions: Vec<(MarkerId, String)>,
     prints: bool,
+    /// The paths of the statics that the host can write.
+    pub(crate) statics: Vec<String>,
     /// With their names.
     pub(crate) zones: Vec<(MarkerId, String)>,
     duties: Duties,
@@ -130,6 +132,7 @@ impl Services {
                 MarkerKind::Tails => needs.duties.0 |= Duties::TAILS.0,
                 MarkerKind::MakesAtomics => needs.makes_atomics = true,
                 MarkerKind::Zone => needs.zones.push((id, text.to_owned())),
+                MarkerKind::Static => needs.statics.push(text.to_owned()),
                 MarkerKind::Print => {
                     needs.prints = true;
                     let format = Format::parse(text).map_err(|cause| error!(Load, "{cause}"))?;

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::Queue;
 use crate::error::error;
 use crate::memory::{Access, Use};
-use crate::session::{Claims, Tree, What};
+use crate::session::{Claims, Session, Tree, What};
 use crate::slice::{check_lengths, zeros};
 use crate::util::lock;
 use crate::{Launch, Result, Slice, SliceMut, transfer};
@@ -164,11 +164,20 @@ impl Queue {
         uses: [Use; N],
         work: impl FnOnce(&[Use; N], &Tree) -> Result<()> + Send + 'static,
     ) -> Result<Launch> {
-        let session = self.gpu.core.session();
+        self.on_host_in(&self.gpu.core.session(), name, uses, work)
+    }
+
+    pub(super) fn on_host_in<const N: usize>(
+        &self,
+        session: &Arc<Session>,
+        name: &'static str,
+        uses: [Use; N],
+        work: impl FnOnce(&[Use; N], &Tree) -> Result<()> + Send + 'static,
+    ) -> Result<Launch> {
         let mut claims = Claims::new(What::Host(name), self.gpu.id);
         claims.uses.extend(uses.iter().cloned());
         let job = Box::new(move |tree: &Tree| work(&uses, tree));
-        let tree = session.run_on_host(&*self.lease(&session)?, &mut claims, job)?;
+        let tree = session.run_on_host(&*self.lease(session)?, &mut claims, job)?;
         Ok(Launch::new(&self.gpu.core, Some(tree)))
     }
 }

@@ -3,6 +3,7 @@
 mod batch;
 mod event;
 mod host_work;
+mod statics;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use aqlrt_abi::typed::Kernel;
 use aqlrt_abi::{Address, Grid, KernelDescription, KernelObject};
+use bytemuck::Pod;
 
 use super::DispatchBuilder;
 use crate::error::bail;
@@ -75,6 +76,47 @@ impl Module {
     /// kernels have written since, and pointers in it are the GPU's.
     pub fn host_copy(&self, address: Address, len: usize) -> Option<&[u8]> {
         self.loaded.code.host_copy(address)?.get(..len)
+    }
+
+    /// Copies the exported variable `name` to `to`.
+    ///
+    /// # Errors
+    /// There is none, or its size is not that of `to`.
+    ///
+    /// # Safety
+    /// Nothing writes it meanwhile, and the dispatches that did have released at system scope.
+    pub unsafe fn read_static<T: Pod>(&self, name: &str, to: &mut [T]) -> Result<()> {
+        let address = self.variable(name, size_of_val(to))?;
+        // SAFETY: it is this large; the rest is the caller's promise.
+        unsafe { self.loaded.code.read(address, bytemuck::cast_slice_mut(to)) }
+    }
+
+    /// Copies `from` to the exported variable `name`, for later dispatches that acquire at system scope.
+    ///
+    /// # Errors
+    /// There is none, or its size is not that of `from`.
+    ///
+    /// # Safety
+    /// `name` is a variable that may hold these bytes, and nothing else uses it meanwhile.
+    pub unsafe fn write_static<T: Pod>(&self, name: &str, from: &[T]) -> Result<()> {
+        let address = self.variable(name, size_of_val(from))?;
+        // SAFETY: it is this large; the rest is the caller's promise.
+        unsafe { self.loaded.code.write(address, bytemuck::cast_slice(from)) }
+    }
+
+    fn variable(&self, name: &str, given: usize) -> Result<Address> {
+        match self.loaded.code.variable(name)? {
+            Some((address, bytes)) if bytes == given => Ok(address),
+            Some((_, bytes)) => bail!(
+                InvalidInput,
+                "the module's `{name}` has {bytes} bytes, not {given}; copy all of it at once"
+            ),
+            None => bail!(
+                Load,
+                "the module exports no variable `{name}`; give it default or protected visibility, \
+                 and in C++ use its mangled name"
+            ),
+        }
     }
 }
 

@@ -13,6 +13,7 @@ mod module;
 mod resident;
 mod root;
 mod states;
+mod statics;
 mod streams;
 mod submit;
 mod tree;
@@ -27,6 +28,7 @@ pub(crate) use launch_ring::OwnRing;
 pub(crate) use module::{LoadedKernel, LoadedModule};
 pub(crate) use root::{Claims, PerArg, Root, What};
 pub(crate) use states::Tally;
+pub(crate) use statics::Written;
 pub(crate) use streams::{FirstFailure, Lease};
 pub(crate) use submit::Member;
 pub(crate) use tree::{Tree, Watchers};
@@ -66,6 +68,7 @@ pub(crate) struct Session {
     secret: u64,
     started: FaultMark,
     settings: Settings,
+    pub(crate) written: Arc<Written>,
     services: Arc<Services>,
     faults: Arc<Faults>,
     platform: Arc<dyn Platform>,
@@ -77,6 +80,7 @@ impl Session {
         faults: &Arc<Faults>,
         services: &Arc<Services>,
         settings: Settings,
+        written: Arc<Written>,
     ) -> Arc<Self> {
         let session = Arc::new(Self {
             streams: Mutex::default(),
@@ -91,6 +95,7 @@ impl Session {
             secret: RandomState::new().hash_one(0) | 1,
             started: faults.mark(),
             settings,
+            written,
             services: Arc::clone(services),
             faults: Arc::clone(faults),
             platform: Arc::clone(platform),
@@ -100,7 +105,14 @@ impl Session {
     }
 
     pub(crate) fn successor(&self) -> Arc<Self> {
-        Self::new(&self.platform, &self.faults, &self.services, self.settings)
+        let written = Arc::clone(&self.written);
+        Self::new(
+            &self.platform,
+            &self.faults,
+            &self.services,
+            self.settings,
+            written,
+        )
     }
 
     fn resident(&self, gpu: GpuId) -> &Resident {

@@ -1,7 +1,7 @@
 //! Code loaded on a GPU, and tied to the session through its context.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use aqlrt_abi::typed::Kernel;
 use aqlrt_abi::wire::{
@@ -14,18 +14,21 @@ use super::Session;
 use super::failure::FailureMemory;
 use super::resident::Lazy;
 use super::states::States;
+use super::statics::{self, Statics};
 use crate::Result;
 use crate::backend::{Code, GpuId, HostBlock};
 use crate::calls::Needs;
-use crate::code::{Bundle, KernelInfo};
+use crate::code::{Bundle, KernelInfo, check_static_size};
 use crate::error::{bail, error};
+use crate::memory::Memory;
 use crate::util::lock;
 
 /// The address of a kernel's bundle, its fingerprint and its name.
 pub(super) type KernelKey = (usize, u64, &'static str);
 
 pub(crate) struct LoadedModule {
-    pub(crate) code: Box<dyn Code>,
+    pub(crate) code: Arc<dyn Code>,
+    pub(super) statics: Statics,
     kernels: HashMap<String, Arc<LoadedKernel>>,
 }
 
@@ -34,6 +37,8 @@ pub(crate) struct LoadedKernel {
     pub(crate) info: KernelInfo,
     pub(crate) gpu: GpuId,
     pub(crate) needs: Needs,
+    /// Those of `needs`. Not kept from here, since they know the trees that hold this.
+    pub(crate) statics: Vec<Weak<Memory>>,
     pub(super) launch_target: Lazy<HostBlock<LaunchTarget>>,
     /// Its module's, if that is a Rust one for an AMD GPU.
     steward: Option<KernelTarget>,
@@ -73,7 +78,8 @@ impl Session {
         let bundle = Bundle::parse(file)?;
         let target = &self.platform.gpus()[gpu.index()].target;
         let object = bundle.choose(gpu, target, self.settings.wave_size)?;
-        let code = self.platform.load(gpu, object)?;
+        let code: Arc<dyn Code> = self.platform.load(gpu, object)?.into();
+        let statics = Statics::new(gpu, &code);
         let is_steward = |info: &&KernelInfo| info.name == STEWARD_SYMBOL;
         let steward = code
             .kernels()
@@ -81,8 +87,10 @@ impl Session {
             .find(is_steward)
             .map(|info| info.target);
         let describe = |info: &KernelInfo| {
+            let needs = self.services.learn(bundle.manifest.markers(&info.name))?;
             let kernel = LoadedKernel {
-                needs: self.services.learn(bundle.manifest.markers(&info.name))?,
+                statics: statics.at_paths(&needs.statics)?,
+                needs,
                 info: info.clone(),
                 gpu,
                 launch_target: Lazy::default(),
@@ -92,10 +100,18 @@ impl Session {
         };
         let others = code.kernels().iter().filter(|info| !is_steward(info));
         let kernels = others.map(describe).collect::<Result<_>>()?;
-        let module = LoadedModule { code, kernels };
+        let module = LoadedModule {
+            code,
+            statics,
+            kernels,
+        };
         let context = self.context(gpu, &module)?;
-        // SAFETY: nobody else knows the module yet.
-        unsafe { (module.code).write_static(CONTEXT_SYMBOL, bytemuck::bytes_of(&context))? };
+        if let Some((address, size)) = module.code.variable(CONTEXT_SYMBOL)? {
+            let bytes = bytemuck::bytes_of(&context);
+            check_static_size(CONTEXT_SYMBOL, size as u64, bytes)?;
+            // SAFETY: it is this large, and nobody else knows the module yet.
+            unsafe { module.code.write(address, bytes)? };
+        }
         let (gpu, kernels, bytes) = (gpu.0, module.kernels.len(), object.len());
         tracing::debug!(target: "aqlrt", gpu, kernels, bytes, "loaded a module");
         Ok(module)
@@ -139,6 +155,8 @@ impl Session {
             return Ok(module);
         }
         let module = Arc::new(self.load(gpu, bundle)?);
+        // SAFETY: nobody else knows the module yet.
+        unsafe { self.written.restore(gpu, bundle, &module.statics)? };
         lock(&resident.modules).insert(key, Arc::clone(&module));
         Ok(module)
     }
@@ -151,6 +169,7 @@ impl Session {
             return Ok(Arc::clone(kernel));
         }
         let kernel = self.typed_kernel(gpu, bundle, K::NAME, K::FINGERPRINT)?;
+        statics::check_crate(&kernel, std::any::type_name::<K>())?;
         lock(typed).insert(key, Arc::clone(&kernel));
         Ok(kernel)
     }

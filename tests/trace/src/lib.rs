@@ -3,4 +3,5 @@
 #![no_std]
 #![allow(missing_docs, reason = "the tests that launch them say why")]
 
+pub mod statics;
 pub mod traced;

@@ -6,5 +6,7 @@ mod support;
 
 mod files;
 mod logs;
+mod raw_statics;
 mod reader;
+mod statics;
 mod timeline;

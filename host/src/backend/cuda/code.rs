@@ -10,10 +10,11 @@ use aqlrt_abi::{Address, KernelObject};
 use super::device::Device;
 use super::owned::Module;
 use super::sys::FunctionAttribute::{LocalBytes, MaxThreadsPerBlock, SharedBytes};
+use super::sys::Pointer;
 use super::{ptx, traffic};
 use crate::Result;
 use crate::backend::Code;
-use crate::code::{KernelInfo, Workgroups, check_static_size};
+use crate::code::{KernelInfo, Workgroups};
 use crate::error::error;
 
 /// The stack for calls through pointers, which formatting makes.
@@ -96,16 +97,22 @@ impl Code for CudaCode {
         None
     }
 
-    unsafe fn write_static(&self, name: &str, bytes: &[u8]) -> Result<()> {
+    fn variable(&self, name: &str) -> Result<Option<(Address, usize)>> {
         let Ok(symbol) = CString::new(name) else {
-            return Ok(());
+            return Ok(None);
         };
-        let Some((start, size)) = self.module.global(&symbol)? else {
-            return Ok(());
-        };
-        check_static_size(name, size as u64, bytes)?;
-        // SAFETY: the static is this large, and the caller says that no kernel uses it.
-        unsafe { self.device.copies.write(start, bytes) }
+        let found = self.module.global(&symbol)?;
+        Ok(found.map(|(start, size)| (Address(start.0), size)))
+    }
+
+    unsafe fn read(&self, from: Address, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.device.copies.read(Pointer(from.0), bytes) }
+    }
+
+    unsafe fn write(&self, to: Address, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.device.copies.write(Pointer(to.0), bytes) }
     }
 }
 

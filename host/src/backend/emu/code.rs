@@ -7,8 +7,8 @@ use aqlrt_emu::{Image, Machine, limits};
 
 use super::refusal;
 use crate::Result;
-use crate::backend::{Code, GpuId, write_at};
-use crate::code::{KernelInfo, aligned, check_static_size, read_kernels};
+use crate::backend::{Code, GpuId, read_at, write_at};
+use crate::code::{KernelInfo, aligned, read_kernels};
 
 pub(super) struct EmuCode {
     image: Image,
@@ -23,6 +23,10 @@ impl EmuCode {
         let descriptor = |symbol: &str| Some(KernelObject(image.symbol(symbol)?.address));
         let kernels = read_kernels(object, limits::MAX_LDS_BYTES, descriptor)?;
         Ok(Self { image, kernels })
+    }
+
+    fn offset(&self, address: Address) -> usize {
+        (address.0 - self.image.range().start) as usize
     }
 }
 
@@ -40,15 +44,21 @@ impl Code for EmuCode {
         self.image.host_copy(address.0)
     }
 
-    unsafe fn write_static(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let Some(symbol) = self.image.symbol(name) else {
-            return Ok(());
-        };
-        let room = (self.image.host_copy(symbol.address)).map_or(0, |rest| rest.len() as u64);
-        check_static_size(name, symbol.bytes.min(room), bytes)?;
-        let offset = (symbol.address - self.image.range().start) as usize;
-        // SAFETY: the static lies within the image, and the caller says that no kernel runs.
-        unsafe { write_at(self.image.memory().as_ptr().add(offset), bytes) };
+    fn variable(&self, name: &str) -> Result<Option<(Address, usize)>> {
+        // The loader has dropped the symbols that reach past the image.
+        let symbol = self.image.symbol(name);
+        Ok(symbol.map(|it| (Address(it.address), it.bytes as usize)))
+    }
+
+    unsafe fn read(&self, from: Address, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { read_at(self.image.memory().as_ptr().add(self.offset(from)), bytes) };
+        Ok(())
+    }
+
+    unsafe fn write(&self, to: Address, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { write_at(self.image.memory().as_ptr().add(self.offset(to)), bytes) };
         Ok(())
     }
 }

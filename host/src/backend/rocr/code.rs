@@ -11,7 +11,7 @@ use super::process::Hsa;
 use super::sys::*;
 use crate::Result;
 use crate::backend::{Code, GpuId};
-use crate::code::{KernelInfo, check_loadable, check_static_size, read_kernels};
+use crate::code::{KernelInfo, check_loadable, read_kernels};
 use crate::error::{bail, error};
 use crate::util::lock;
 
@@ -130,22 +130,30 @@ impl Code for RocrCode {
         }
     }
 
-    unsafe fn write_static(&self, name: &str, bytes: &[u8]) -> Result<()> {
+    fn variable(&self, name: &str) -> Result<Option<(Address, usize)>> {
         let Some(symbol) = self.symbol(name)? else {
-            return Ok(());
+            return Ok(None);
         };
         let calls = &self.hsa.calls;
         let address = Address(calls.get(symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS)?);
         let size = calls.get(symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)?;
-        check_static_size(name, size.into(), bytes)?;
         if !self.range.contains(&address) || self.range.end.0 - address.0 < size.into() {
             bail!(
                 Load,
                 "the code object's `{name}` lies outside it; rebuild it"
             );
         }
-        // SAFETY: the static lies within the image, and the caller says that no kernel runs.
-        unsafe { self.hsa.upload(self.gpu, address, bytes) }
+        Ok(Some((address, size as usize)))
+    }
+
+    unsafe fn read(&self, from: Address, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.hsa.download(self.gpu, from, bytes) }
+    }
+
+    unsafe fn write(&self, to: Address, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.hsa.upload(self.gpu, to, bytes) }
     }
 }
 
