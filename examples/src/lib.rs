@@ -11,6 +11,7 @@ pub mod jacobi;
 pub mod matmul;
 pub mod paged_table;
 pub mod peer_dispatch;
+pub mod pipeline;
 pub mod quadrature;
 pub mod quicksort;
 pub mod sample;

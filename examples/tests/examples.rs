@@ -88,6 +88,37 @@ fn call_storm() {
 }
 
 #[test]
+fn pipeline() {
+    const PIPELINE: &str = env!("CARGO_BIN_EXE_pipeline");
+    let trace = tempfile::NamedTempFile::new().unwrap();
+    let path = trace.path().to_str().unwrap();
+    let printed = run(PIPELINE, &["3", path]);
+    assert!(printed.contains("agree with the CPU"), "{printed}");
+    let events: Vec<serde_json::Value> = serde_json::from_reader(trace.as_file()).unwrap();
+    for (category, name) in [
+        ("host", "upload"),
+        ("kernel", "smooth"),
+        ("kernel", "amplify"),
+        ("host", "callback"),
+    ] {
+        let slices = events
+            .iter()
+            .filter(|it| it["cat"] == category && it["name"] == name);
+        let tracks = Vec::from_iter(slices.map(|it| &it["tid"]));
+        assert_eq!(tracks.len(), 3, "{name}");
+        assert!(tracks.iter().any(|it| *it != tracks[0]), "{name}");
+    }
+    assert!(events.iter().any(|it| it["cat"] == "zone"));
+    assert_refuses(PIPELINE, &["0"], 2, "CHUNKS must be from 1 to 4096");
+    assert_refuses(
+        PIPELINE,
+        &["1", &format!("{path}/below")],
+        1,
+        "cannot write the trace",
+    );
+}
+
+#[test]
 fn hello() {
     let printed = run(env!("CARGO_BIN_EXE_hello"), &[]);
     assert_eq!(printed.matches("Hello from work-item").count(), 4);
