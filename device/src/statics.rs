@@ -87,10 +87,22 @@ impl<T, const MARKER: usize> Stored<T, MARKER> {
 
 /// A static that only the host changes. In a kernel it dereferences to its value; on the host that
 /// panics.
+///
+/// ```compile_fail,E0594
+/// fn change(table: &mut aqlrt_device::statics::Table<[u32; 2]>) {
+///     table[0] = 1;
+/// }
+/// ```
 pub struct Table<T>(Handle<T>);
 
 /// A static integer, or an array of them, that kernels change too. In a kernel it dereferences to
 /// atomics of the same shape; on the host that panics.
+///
+/// ```compile_fail,E0608
+/// fn first(counters: &aqlrt_device::statics::Counters<[u8; 2]>) {
+///     let _ = &counters[0];
+/// }
+/// ```
 pub struct Counters<T>(Handle<T>);
 
 struct Handle<T> {

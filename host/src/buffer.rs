@@ -11,7 +11,7 @@ use bytemuck::Pod;
 
 use crate::backend::{Block, Place};
 use crate::error::error;
-use crate::memory::Memory;
+use crate::memory::{Access, Memory};
 use crate::runtime::Core;
 use crate::util::wait_for_sole_owner;
 use crate::{Gpu, Result, Slice, SliceMut};
@@ -35,7 +35,7 @@ pub struct Buffer<T> {
 impl<T: Pod> Buffer<T> {
     pub(crate) fn new(core: &Arc<Core>, place: Place, contents: &[T]) -> Result<Self> {
         let buffer = Self::uninit(core, place, contents.len())?;
-        let all = buffer.memory.all(crate::memory::Access::Write);
+        let all = buffer.memory.all(Access::Write);
         // SAFETY: the block is this large, and nobody else knows it yet.
         let write = || unsafe { all.write(bytemuck::cast_slice(contents)) };
         core.copying("write", &all, write)?;

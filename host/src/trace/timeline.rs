@@ -30,6 +30,21 @@ pub(super) enum Track {
     Losses,
 }
 
+impl Track {
+    /// Where it goes among a GPU's: each queue's together, and then the rest.
+    fn rank(&self) -> usize {
+        const PAST_QUEUES: usize = 1 << 20;
+        match self {
+            Self::Queue(queue) => 4 * queue,
+            Self::Batched(queue) => 4 * queue + 1,
+            Self::Calls(Some(queue)) => 4 * queue + 2,
+            Self::Unfinished(queue) => 4 * queue + 3,
+            Self::Calls(None) | Self::BlockingCopies | Self::Losses => PAST_QUEUES,
+            Self::Zone(_) => PAST_QUEUES + 1,
+        }
+    }
+}
+
 impl fmt::Display for Track {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -73,14 +88,20 @@ pub(super) struct Timeline {
     tracks: HashMap<(GpuId, Track), (Lanes, Vec<u32>)>,
 }
 
-/// Adds the element that gives a `process` or a `thread` its name, and its place by its id.
-fn declare(text: &mut String, kind: &str, pid: u32, tid: u32, name: &str) -> fmt::Result {
+/// Adds the element that gives a `process` or a `thread` its name, and the one that gives it its place.
+fn declare(
+    text: &mut String,
+    kind: &str,
+    [pid, tid]: [u32; 2],
+    name: &str,
+    rank: usize,
+) -> fmt::Result {
     let head = format!(r#"{{"ph":"M","pid":{pid},"tid":{tid},"name":"{kind}"#);
     let name = Quoted(name);
     write!(text, ",\n{head}_name\",\"args\":{{\"name\":{name}}}}}")?;
     write!(
         text,
-        ",\n{head}_sort_index\",\"args\":{{\"sort_index\":{tid}}}}}"
+        ",\n{head}_sort_index\",\"args\":{{\"sort_index\":{rank}}}}}"
     )
 }
 
@@ -89,7 +110,7 @@ impl Timeline {
         let (pids, mut text) = (file.ids(platform.gpus().len() as u32), String::new());
         for (index, (gpu, pid)) in platform.gpus().iter().zip(pids.clone()).enumerate() {
             let name = format!("GPU {index} ({}, {})", gpu.name, platform.backend());
-            let _infallible = declare(&mut text, "process", pid, pid, &name);
+            let _infallible = declare(&mut text, "process", [pid; 2], &name, pid as usize);
         }
         file.append(text);
         Self {
@@ -118,7 +139,8 @@ impl Timeline {
         let lane = lanes.place(start..end);
         if lane == tids.len() {
             tids.push(self.file.ids(1).start);
-            declare(text, "thread", pid, tids[lane], &track.to_string())?;
+            let (ids, name) = ([pid, tids[lane]], track.to_string());
+            declare(text, "thread", ids, &name, track.rank())?;
         }
         // A nanosecond short, so that a viewer's rounding cannot make neighbours overlap.
         let (ts, dur) = (Micros(start), Micros(end.saturating_sub(start + 1)));
