@@ -98,8 +98,13 @@ pub fn grid_size() -> Dim3 {
 
 #[inline(always)]
 pub(crate) fn items_along(axis: Axis) -> u32 {
-    let tiling = arch::tiling(axis);
-    work_items(tiling.full_groups, tiling.group_size, tiling.remainder)
+    cfg_select! {
+        target_arch = "nvptx64" => { crate::ptx::grid_size(axis) }
+        _ => {
+            let tiling = arch::tiling(axis);
+            work_items(tiling.full_groups, tiling.group_size, tiling.remainder)
+        }
+    }
 }
 
 /// This work-item's number in the grid, counting along x, then y, then z.

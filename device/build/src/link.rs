@@ -11,8 +11,8 @@ use std::process::Command;
 use crate::cargo::Library;
 use crate::compiler::Compiler;
 use crate::error::{At, Error, Result, stdout_of};
-use crate::lds;
 use crate::target::Target;
+use crate::{lds, panic_paths};
 
 /// The source file of the crate that is linked.
 const ROOT: &str = "aqlrt_module.rs";
@@ -104,14 +104,17 @@ impl Linker<'_> {
         })
     }
 
-    pub(crate) fn ptx(&self) -> Result<String> {
+    pub(crate) fn ptx(&self, format_panics: bool) -> Result<String> {
         // A `cdylib` would need a linker that is not shipped with Rust. Nothing reads the
         // archive, but unless it is asked for, rustc leaves the other crates out of the PTX.
         let mut rustc = self.rustc()?;
         let ptx = self.directory.join(ROOT).with_extension("s");
         rustc.args(["--crate-type=staticlib", "--emit=asm,link", "--out-dir"]);
         run(rustc.arg(self.directory))?;
-        let code = lds::declare_in_ptx(&fs::read_to_string(&ptx).at(&ptx)?);
+        let mut code = lds::declare_in_ptx(&fs::read_to_string(&ptx).at(&ptx)?);
+        if !format_panics {
+            code = panic_paths::without_formatters(&code);
+        }
         // So that the file can be given to an assembler.
         fs::write(&ptx, &code).at(&ptx)?;
         Ok(code)

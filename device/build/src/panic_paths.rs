@@ -30,3 +30,30 @@ pub(crate) fn link_arguments(core: &Path) -> Result<Vec<String>> {
     }
     Ok(arguments)
 }
+
+/// `ptx`, in which those functions put null in a message wherever it names a formatter.
+///
+/// rustc cannot be made to inline them there. No formatter is called, but a kernel that can take
+/// one's address is given its registers, and so half as many of its threads fit on the GPU.
+pub(crate) fn without_formatters(ptx: &str) -> String {
+    let (mut is_panic_path, mut never_returns) = (false, false);
+    let mut code = String::with_capacity(ptx.len());
+    for line in ptx.split_inclusive('\n') {
+        if line.contains(".func ") || line.contains(".entry ") {
+            let in_core = line.starts_with(".func _RNvNt") && line.contains("_4core");
+            is_panic_path = in_core && NAME_PARTS.iter().any(|part| line.contains(part));
+            never_returns = false;
+        }
+        never_returns |= line.starts_with(".noreturn");
+        let takes_formatter = |(instruction, symbol): &(&str, &str)| {
+            instruction.trim_start().starts_with("mov.b64") && symbol.ends_with("3fmt;\n")
+        };
+        match line.split_once(", ").filter(takes_formatter) {
+            Some((instruction, _)) if is_panic_path && never_returns => {
+                code.extend([instruction, ", 0;\n"]);
+            }
+            _ => code.push_str(line),
+        }
+    }
+    code
+}

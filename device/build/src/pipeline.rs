@@ -143,7 +143,7 @@ impl Build {
                 )
             }
             Target::Ptx(_) => {
-                let mut code = linker.ptx()?;
+                let mut code = linker.ptx(self.format_panics)?;
                 workgroups.annotate(&mut code);
                 (
                     ptx::inspect(&code, target.processor(), needs_context)?,
