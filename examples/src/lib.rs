@@ -14,6 +14,7 @@ pub mod peer_dispatch;
 pub mod pipeline;
 pub mod quadrature;
 pub mod quicksort;
+pub mod reduce;
 pub mod sample;
 pub mod scheduler;
 pub mod tour;

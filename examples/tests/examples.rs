@@ -256,6 +256,15 @@ fn quicksort() {
 }
 
 #[test]
+fn reduce() {
+    const REDUCE: &str = env!("CARGO_BIN_EXE_reduce");
+    assert_agrees(REDUCE, &["5047"], "5047 numbers sum to 15015.125.");
+    for count in ["0", "1", "7"] {
+        run(REDUCE, &[count]);
+    }
+}
+
+#[test]
 fn jacobi() {
     assert_agrees(JACOBI, &["5", "1e-7"], "the mean heat is 0.2500");
 }

@@ -29,6 +29,13 @@ const BENCHMARKS: &[Benchmark] = &[
         minutes: 3,
     },
     Benchmark {
+        name: "bandwidth",
+        program: Program::Shared,
+        needs: &[Need::Llvm],
+        part_needs: &[Need::NvidiaGpu, Need::Nvcc],
+        minutes: 1,
+    },
+    Benchmark {
         name: "codegen",
         program: Program::Shared,
         needs: &[Need::Llvm],

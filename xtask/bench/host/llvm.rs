@@ -21,6 +21,8 @@ pub struct Cost {
     /// Padding aside.
     pub instructions: u64,
     pub vgprs: u64,
+    /// Scalar and vector registers.
+    pub spills: u64,
     /// For each lane.
     pub scratch_bytes: u64,
     pub kernarg_bytes: u64,
@@ -80,6 +82,7 @@ impl CodeObject {
         Ok(Cost {
             instructions: self.instructions(kernel)?,
             vgprs: number("vgpr_count")?,
+            spills: number("sgpr_spill_count")? + number("vgpr_spill_count")?,
             scratch_bytes: number("private_segment_fixed_size")?,
             kernarg_bytes: number("kernarg_segment_size")?,
         })

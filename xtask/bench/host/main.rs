@@ -1,5 +1,6 @@
 //! Runs one benchmark, which checks its answers and prints Markdown tables.
 
+mod bandwidth;
 mod billion;
 mod calls;
 mod codegen;
@@ -18,6 +19,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Benchmark = (&'static str, fn(&[String]) -> Result);
 
 const BENCHMARKS: &[Benchmark] = &[
+    ("bandwidth", bandwidth::run),
     ("billion", billion::run),
     ("calls", calls::run),
     ("codegen", codegen::run),

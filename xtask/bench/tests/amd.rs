@@ -42,3 +42,9 @@ fn a_chain_never_spills_and_a_wave_reserves_and_rings_once() {
         assert!(report.contains(row), "no `{row}` in {report}");
     }
 }
+
+#[test]
+fn the_examples_registers_are_read_for_both_targets() {
+    let report = report(&["bandwidth", "spills"]);
+    assert_eq!(report.matches("| `reduce`: ").count(), 2, "{report}");
+}

@@ -17,6 +17,9 @@ use self::arena::{Arena, Entry};
 use self::job::{Contender, Work};
 use self::machine::Machine;
 use self::options::Options;
+#[cfg(feature = "cuda")]
+pub use rivals::find_nvcc;
+
 use crate::Result;
 use crate::report::{Samples, table};
 
