@@ -11,5 +11,7 @@ pub mod dispatch;
 pub mod launch;
 
 // Kernels of the examples, which are built here for gfx942 too.
+#[path = "../../../examples/src/matmul.rs"]
+pub mod matmul;
 #[path = "../../../examples/src/reduce.rs"]
 pub mod reduce;

@@ -8,7 +8,7 @@ use crate::llvm::CodeObject;
 use crate::report::table;
 
 /// Each example, and a kernel of it.
-const KERNELS: &[(&str, &str)] = &[("reduce", "add_up")];
+const KERNELS: &[(&str, &str)] = &[("reduce", "add_up"), ("matmul", "multiply")];
 
 pub fn run() -> Result {
     let mut rows = Vec::new();
