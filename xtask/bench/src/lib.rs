@@ -13,5 +13,7 @@ pub mod launch;
 // Kernels of the examples, which are built here for gfx942 too.
 #[path = "../../../examples/src/matmul.rs"]
 pub mod matmul;
+#[path = "../../../examples/src/pipeline.rs"]
+pub mod pipeline;
 #[path = "../../../examples/src/reduce.rs"]
 pub mod reduce;

@@ -44,7 +44,7 @@ fn a_chain_never_spills_and_a_wave_reserves_and_rings_once() {
 }
 
 #[test]
-fn the_examples_registers_are_read_for_both_targets() {
+fn no_example_spills_registers_on_either_target() {
     let report = report(&["bandwidth", "spills"]);
-    assert_eq!(report.matches("| `reduce`: ").count(), 2, "{report}");
+    assert_eq!(report.matches("| 0 (none: met) |").count(), 8, "{report}");
 }

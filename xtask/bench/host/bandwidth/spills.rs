@@ -8,7 +8,12 @@ use crate::llvm::CodeObject;
 use crate::report::table;
 
 /// Each example, and a kernel of it.
-const KERNELS: &[(&str, &str)] = &[("reduce", "add_up"), ("matmul", "multiply")];
+const KERNELS: &[(&str, &str)] = &[
+    ("reduce", "add_up"),
+    ("matmul", "multiply"),
+    ("pipeline", "smooth"),
+    ("pipeline", "amplify"),
+];
 
 pub fn run() -> Result {
     let mut rows = Vec::new();
