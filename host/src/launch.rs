@@ -22,8 +22,8 @@ use crate::util::{Deadline, lock};
 pub struct Launch {
     /// `None` for an empty grid.
     tree: Option<Pooled<Tree>>,
-    /// Whom to wake when it ends, once it has been polled.
-    waker: Option<Arc<Mutex<Waker>>>,
+    /// Made by the first poll. It holds whom to wake while a wake-up is to come.
+    waker: Option<Arc<Mutex<Option<Waker>>>>,
     _core: Arc<Core>,
 }
 
@@ -65,7 +65,8 @@ impl Launch {
     /// # Errors
     /// A failure among them: a panic, a failed host call, a refused launch or a fault. After
     /// a failure the other waves get two seconds to end; if they wait for the failed one and never
-    /// do, the error comes back all the same, and their buffers stay out of reach.
+    /// do, the error comes back all the same, and their buffers stay out of reach. So it does for a
+    /// copy, a callback or a batch that is ordered after such a launch.
     pub fn wait(&self) -> Result<Report> {
         self.wait_until(Deadline::NEVER)
     }
@@ -116,25 +117,24 @@ impl Future for Launch {
         let Some((tree, session)) = tree.as_ref().map(|tree| (tree, tree.session())) else {
             return Poll::Ready(Ok(Report::default()));
         };
-        // Before the look, so that an end which comes after it wakes the new waker.
-        waker
-            .iter()
-            .for_each(|it| lock(it).clone_from(context.waker()));
         let Some(session) = session.filter(|_| !tree.poll()) else {
             return Poll::Ready(tree.outcome());
         };
-        if let Some(failure) = tree.stuck_failure(&session) {
-            return Poll::Ready(Err(tree.heard_of(failure)));
-        }
-        if waker.is_none() {
-            let latest = Arc::new(Mutex::new(context.waker().clone()));
-            *waker = Some(Arc::clone(&latest));
-            session.when_ended(tree, move |_| {
+        let latest = Arc::clone(waker.get_or_insert_default());
+        let earlier = lock(&latest).replace(context.waker().clone());
+        if earlier.is_none() {
+            let wake = move |_: &Tree| {
                 // Unlocked first, since an executor may poll from within.
-                let waker = lock(&latest).clone();
-                waker.wake();
-            })?;
+                let waker = lock(&latest).take();
+                waker.into_iter().for_each(Waker::wake);
+            };
+            (session.when_ended(tree, wake)).inspect_err(|_| *waker = None)?;
         }
+        // If it has just ended, the thread that would say so may be in the next callback by now.
+        if tree.poll() {
+            return Poll::Ready(tree.outcome());
+        }
+        tree.give_up_if_stuck(&session)?;
         Poll::Pending
     }
 }

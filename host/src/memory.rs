@@ -1,19 +1,20 @@
 //! A buffer's allocation, and the work that uses its parts.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
+use std::thread::{self, ThreadId};
 
 use aqlrt_abi::Address;
 
-use crate::Result;
 use crate::backend::{Block, Place};
 use crate::error::bail;
 use crate::pool::Pooled;
 use crate::registry::Registry;
 use crate::session::Tree;
 use crate::util::{Deadline, lock};
+use crate::{ErrorKind, Result};
 
 /// What some work does with a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,8 +29,8 @@ pub(crate) struct Memory {
     pub(crate) place: Place,
     users: Mutex<Vec<User>>,
     pub(crate) loans: AtomicUsize,
-    /// By [`Access`], its uses in batches that are still being put together.
-    reserved: [AtomicUsize; 2],
+    /// Its uses in batches that are still being put together.
+    reserved: Mutex<Vec<Reserved>>,
     registry: Arc<Registry>,
 }
 
@@ -48,8 +49,22 @@ pub(crate) struct Use {
     pub(crate) access: Access,
 }
 
-/// Keeps the host off a buffer that a batch will use, until the buffer knows of the batch.
-pub(crate) struct Reservation(Arc<Memory>, Access);
+/// A batch that is being put together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Gatherer {
+    thread: ThreadId,
+    serial: u64,
+}
+
+#[derive(PartialEq, Eq)]
+struct Reserved {
+    by: Gatherer,
+    bytes: Range<usize>,
+    access: Access,
+}
+
+/// Keeps others off a buffer that a batch will use, until the buffer knows of the batch.
+pub(crate) struct Reservation(Arc<Memory>, Gatherer);
 
 impl Memory {
     pub(crate) fn new(
@@ -64,7 +79,7 @@ impl Memory {
             place,
             users: Mutex::default(),
             loans: AtomicUsize::new(0),
-            reserved: Default::default(),
+            reserved: Mutex::default(),
             registry: Arc::clone(registry),
         });
         registry.add_memory(&memory);
@@ -83,15 +98,23 @@ impl Memory {
     /// Waits until no work uses it, however that ended.
     pub(crate) fn wait_for_users(&self) -> Result<()> {
         let users = lock(&self.users).clone();
-        (users.iter()).try_for_each(|user| user.tree.wait_until_ended(Deadline::NEVER))
+        for User { tree, .. } in users {
+            // Cancelled work still has to reach its turn, which may take long.
+            while let Err(cause) = tree.wait_until_ended(Deadline::NEVER) {
+                if cause.kind() != ErrorKind::Cancelled {
+                    return Err(cause);
+                }
+            }
+        }
+        Ok(())
     }
 
-    /// The failure of work that wrote some of it and has ended, if nobody has been told.
-    pub(crate) fn take_failure(&self) -> Result<()> {
-        let users = lock(&self.users);
-        let failed = users
-            .iter()
-            .find(|user| user.tree.has_ended() && user.failed_unheard());
+    /// The failure of work before `step` that wrote some of it and has ended, if nobody has been told.
+    pub(crate) fn take_failure(&self, step: &Tree) -> Result<()> {
+        let is_earlier_write = |it: &&User| it.access == Access::Write && it.tree.precedes(step);
+        let writers = Vec::from_iter(lock(&self.users).iter().filter(is_earlier_write).cloned());
+        // A step waits only for the last of each queue, so nobody may have looked at the others.
+        let failed = (writers.iter()).find(|user| user.tree.poll() && user.failed_unheard());
         failed.map_or(Ok(()), |user| user.tree.outcome().map(drop))
     }
 }
@@ -99,6 +122,16 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         self.registry.remove_memory(self);
+    }
+}
+
+impl Gatherer {
+    pub(crate) fn new() -> Self {
+        static BATCHES: AtomicU64 = AtomicU64::new(0);
+        Self {
+            thread: thread::current().id(),
+            serial: BATCHES.fetch_add(1, Relaxed),
+        }
     }
 }
 
@@ -154,22 +187,36 @@ impl Use {
         memory
     }
 
-    pub(crate) fn reserve(&self) -> Reservation {
-        // Relaxed: the borrow that made this use keeps conflicting ones out until after this.
-        self.memory.reserved[self.access as usize].fetch_add(1, Relaxed);
-        Reservation(Arc::clone(&self.memory), self.access)
+    pub(crate) fn reserve(&self, by: Gatherer) -> Option<Reservation> {
+        let (bytes, access) = (self.bytes.clone(), self.access);
+        let (new, mut all) = (Reserved { by, bytes, access }, lock(&self.memory.reserved));
+        if all.contains(&new) {
+            return None;
+        }
+        all.push(new);
+        Some(Reservation(Arc::clone(&self.memory), by))
     }
 
-    /// Waits until the host may have this use.
-    pub(crate) fn settle(&self) -> Result<()> {
-        // Acquire: a batch that has let go is among the users.
-        let is_reserved = |access: Access| self.memory.reserved[access as usize].load(Acquire) > 0;
-        if is_reserved(Access::Write) || self.access == Access::Write && is_reserved(Access::Read) {
+    /// Refuses work that would run before a batch that this thread gave it to first, `own` aside.
+    pub(crate) fn refuse_overtaking(&self, own: Option<Gatherer>) -> Result<()> {
+        self.refuse_reserved(|by| Some(by) != own && by.thread == thread::current().id())
+    }
+
+    fn refuse_reserved(&self, matters: impl Fn(Gatherer) -> bool) -> Result<()> {
+        let clashes = |it: &Reserved| self.clashes(&it.bytes, it.access) && matters(it.by);
+        if lock(&self.memory.reserved).iter().any(clashes) {
             bail!(
                 InvalidInput,
                 "the buffer belongs to a batch that has not been submitted; use it after `batch` has returned"
             );
         }
+        Ok(())
+    }
+
+    /// Waits until the host may have this use.
+    pub(crate) fn settle(&self) -> Result<()> {
+        // A batch that has let go is among the users.
+        self.refuse_reserved(|_| true)?;
         let mut trees = Vec::new();
         self.conflicts(|tree, used| trees.push((tree.clone(), used)));
         for (tree, used) in trees {
@@ -184,6 +231,6 @@ impl Use {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.0.reserved[self.1 as usize].fetch_sub(1, Release);
+        lock(&self.0.reserved).retain(|it| it.by != self.1);
     }
 }

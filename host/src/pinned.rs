@@ -44,7 +44,11 @@ pub(crate) fn with_pinned<T: Pod, R>(
         slice: PhantomData,
     };
     let result = work(&mut pinned);
-    pinned.buffer.memory.all(Access::Write).settle()?;
+    let memory = &pinned.buffer.memory;
+    let settled = (memory.wait_for_users()).and_then(|()| memory.all(Access::Write).settle());
+    // A copy can be left to a launch that never ends.
+    pinned.buffer.borrowed = pinner.is_some();
+    settled?;
     if pinner.is_none() {
         pinned.buffer.read_into(slice)?;
     }

@@ -274,15 +274,21 @@ impl<'a> Lowering<'a> {
         let peer = self.root.claims.gpus.iter().find(|gpu| *gpu != self.gpu.id);
         let touched =
             (self.root.claims.uses.iter().enumerate()).filter(|(at, _)| !self.remote.contains(at));
-        for (_, Use { memory, .. }) in touched {
-            let place = memory.place;
+        for (index, Use { memory, .. }) in touched {
+            let (place, nth) = (memory.place, index + 1);
             if let Some(gpu) =
                 (self.root.claims.gpus.iter()).find(|gpu| !place.access.contains(*gpu))
             {
+                let open = Vec::from_iter(place.access.iter().map(|gpu| gpu.to_string()));
                 bail!(
                     InvalidInput,
-                    "cannot launch `{name}`: {gpu} may get a buffer that is not open to it; \
-                     use a shared buffer, or take it as a `Remote`"
+                    "cannot launch `{name}`: {gpu} may get a buffer that is not open to it (buffer \
+                     {nth} of the launch, open to {}); use a shared buffer, or take it as a `Remote`",
+                    if open.is_empty() {
+                        "no GPU".to_owned()
+                    } else {
+                        open.join(", ")
+                    }
                 );
             }
             if let Some(peer) = peer.filter(|_| place.grain == Grain::Coarse) {

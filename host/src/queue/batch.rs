@@ -8,7 +8,7 @@ use aqlrt_abi::typed::Kernel;
 use super::Queue;
 use crate::args::Lowering;
 use crate::error::bail;
-use crate::memory::{Reservation, Use};
+use crate::memory::{Gatherer, Reservation, Use};
 use crate::session::{Claims, Member, Session, What};
 use crate::{Args, Launch, Result};
 
@@ -22,6 +22,7 @@ pub struct Batch<'q> {
     members: Vec<Member>,
     /// The uses since the last member that waits.
     unfenced: Vec<Use>,
+    gatherer: Gatherer,
     reservations: Vec<Reservation>,
 }
 
@@ -39,6 +40,7 @@ impl Queue {
             session: self.gpu.core.session(),
             members: Vec::new(),
             unfenced: Vec::new(),
+            gatherer: Gatherer::new(),
             reservations: Vec::new(),
         };
         gather(&mut batch)?;
@@ -56,8 +58,8 @@ impl Queue {
 }
 
 impl Batch<'_> {
-    /// As [`Queue::launch`]. Until the batch is submitted, the host cannot touch what it may write,
-    /// or write what it reads.
+    /// As [`Queue::launch`]. Until the batch is submitted, neither the host nor other work
+    /// can touch what it may write, or write what it reads.
     ///
     /// # Errors
     /// Also if it is the 1,025th, or takes a launcher or pinned or borrowed memory.
@@ -87,14 +89,15 @@ impl Batch<'_> {
         let (root, Some(sizes)) = (lowering.root, sizes) else {
             return Ok(());
         };
-        let uses = &root.claims.uses;
+        let (uses, gatherer) = (&root.claims.uses, self.gatherer);
+        (uses.iter()).try_for_each(|used| used.refuse_overtaking(Some(gatherer)))?;
         let waits =
             (uses.iter()).any(|used| self.unfenced.iter().any(|it| it.conflicts_with(used)));
         if waits {
             self.unfenced.clear();
         }
         self.unfenced.extend(uses.iter().cloned());
-        self.reservations.extend(uses.iter().map(Use::reserve));
+        (self.reservations).extend(uses.iter().filter_map(|used| used.reserve(gatherer)));
         self.members.push(Member { root, sizes, waits });
         Ok(())
     }

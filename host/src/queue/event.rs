@@ -38,7 +38,8 @@ impl Queue {
             .filter(|tree| !tree.has_ended());
         if let Some(tree) = &last {
             let seen = Arc::clone(&seen);
-            session.when_ended(tree, move |_| _ = seen.set(Instant::now()))?;
+            let note = move |tree: &Tree| _ = tree.has_ended().then(|| seen.set(Instant::now()));
+            session.when_ended(tree, note)?;
         }
         let core = Arc::clone(&self.gpu.core);
         Ok(Event {
@@ -101,7 +102,7 @@ impl Event {
         let Some(tree) = &self.last else {
             return Ok(self.recorded);
         };
-        tree.wait_until_ended(deadline)?;
+        tree.wait_for_turn_and_end(deadline)?;
         let seen = || *self.seen.get_or_init(Instant::now);
         Ok(tree.exact_end().unwrap_or_else(seen).max(self.recorded))
     }

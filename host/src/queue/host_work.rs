@@ -17,7 +17,7 @@ use crate::{Launch, Result, Slice, SliceMut, transfer};
 
 /// None of these waits: each returns a [`Launch`], and its buffers know of it as of a kernel's.
 ///
-/// Work that reads a buffer fails if work that wrote it has failed and no wait has said so.
+/// Each fails if work that wrote one of its buffers has failed and no wait has said so.
 impl Queue {
     /// Copies between two buffers, or ranges of them, in any memory of this runtime.
     ///
@@ -36,7 +36,6 @@ impl Queue {
         ];
         let platform = Arc::clone(&self.gpu.core.platform);
         self.on_host("copy", uses, move |[to, from], tree| {
-            from.memory.take_failure()?;
             // SAFETY: they are this step's, equally long, and were borrowed apart.
             tree.while_running(|| unsafe { transfer::copy(&*platform, to, from) })
         })
@@ -96,7 +95,6 @@ impl Queue {
             "download",
             [self.claim(from, Access::Read)?],
             move |[from], tree| {
-                from.memory.take_failure()?;
                 // SAFETY: it is this step's, and the lengths are equal.
                 tree.while_running(|| unsafe {
                     from.read(bytemuck::cast_slice_mut(&mut contents))
@@ -138,7 +136,6 @@ impl Queue {
             "callback",
             [self.claim(range, Access::Write)?],
             move |[range], tree| {
-                range.memory.take_failure()?;
                 let mut contents = zeros::<T>(len)?;
                 // SAFETY: it is this step's, and the lengths are equal.
                 tree.while_running(|| unsafe {
@@ -176,7 +173,10 @@ impl Queue {
     ) -> Result<Launch> {
         let mut claims = Claims::new(What::Host(name), self.gpu.id);
         claims.uses.extend(uses.iter().cloned());
-        let job = Box::new(move |tree: &Tree| work(&uses, tree));
+        let job = Box::new(move |tree: &Tree| {
+            (uses.iter()).try_for_each(|used| used.memory.take_failure(tree))?;
+            work(&uses, tree)
+        });
         let tree = session.run_on_host(&*self.lease(session)?, &mut claims, job)?;
         Ok(Launch::new(&self.gpu.core, Some(tree)))
     }

@@ -121,17 +121,15 @@ impl Queue {
     ///
     /// # Errors
     /// The first failure of its work since the last call, even if a wait has told of that already.
-    /// Cancelling is none.
+    /// Cancelling is none. Also if its work waits for a launch that has failed and cannot end.
     pub fn synchronize(&self) -> Result<()> {
         let session = self.gpu.core.session();
         let lease = self.lease(&session)?;
         self.honour_waits(&session, &lease)?;
         let pending = session.pending(&lease);
-        (pending.iter()).try_for_each(|tree| tree.wait_until_ended(Deadline::NEVER))?;
-        let own = pending.iter().filter(|tree| tree.is_of(&self.failure));
+        (pending.iter()).try_for_each(|tree| tree.wait_for_turn_and_end(Deadline::NEVER))?;
         // Later failures are left for their buffers and for stderr.
-        let _heard = own.map(|tree| tree.outcome()).find(Result::is_err);
-        lock(&self.failure).take().map_or(Ok(()), Err)
+        self.failure.take()
     }
 }
 

@@ -9,6 +9,7 @@ use aqlrt_abi::wire::TreeId;
 use super::{Session, Tree, Trees};
 use crate::Result;
 use crate::error::bail;
+use crate::util::lock;
 
 /// The tree whose call a handler serves.
 #[derive(Clone, Copy)]
@@ -45,16 +46,40 @@ impl Caller {
     }
 }
 
+/// Says that this thread's handler, if any, waits for room among the trees in flight.
+pub(super) struct Crowded<'s>(&'s Session);
+
+impl Drop for Crowded<'_> {
+    fn drop(&mut self) {
+        let (mut all, own) = (lock(&self.0.crowded), self.0.caller());
+        let index = all.iter().position(|tree| Some(*tree) == own);
+        index.map(|index| all.swap_remove(index));
+    }
+}
+
 impl Session {
-    /// The sequence numbers of the caller of this thread's handler, and of all that wait behind it.
-    pub(super) fn held_by_this_thread(&self) -> HashSet<u64> {
-        let (mut held, mut streams) = (HashSet::new(), HashSet::new());
+    /// The tree of this session that this thread's handler serves.
+    pub(super) fn caller(&self) -> Option<TreeId> {
         let table = Arc::as_ptr(&self.trees).addr();
-        let Some(caller) = CALLER.get().filter(|caller| caller.table == table) else {
-            return held;
-        };
+        let caller = CALLER.get().filter(|caller| caller.table == table);
+        caller.map(|caller| caller.tree)
+    }
+
+    pub(super) fn note_crowded(&self) -> Crowded<'_> {
+        lock(&self.crowded).extend(self.caller());
+        Crowded(self)
+    }
+
+    pub(super) fn held_by_the_crowded(&self) -> HashSet<u64> {
+        let callers = lock(&self.crowded).clone();
+        self.held_by(&callers)
+    }
+
+    /// The sequence numbers of `callers`, and of all that wait behind them.
+    fn held_by(&self, callers: &[TreeId]) -> HashSet<u64> {
+        let (mut held, mut streams) = (HashSet::new(), HashSet::new());
         for tree in self.trees.all() {
-            if tree.id == caller.tree
+            if callers.contains(&tree.id)
                 || streams.contains(&tree.stream)
                 || tree.after.iter().any(|earlier| held.contains(earlier))
             {
@@ -66,7 +91,7 @@ impl Session {
     }
 
     pub(super) fn refuse_deadlock(&self, tree: &Tree) -> Result<()> {
-        if self.held_by_this_thread().contains(&tree.sequence) {
+        if (self.caller()).is_some_and(|it| self.held_by(&[it]).contains(&tree.sequence)) {
             bail!(
                 Deadlock,
                 "a handler or a callback cannot wait for {}, which is the one that called it or \

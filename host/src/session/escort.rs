@@ -20,17 +20,19 @@ pub(crate) type Job = Box<dyn FnOnce(&Tree) -> Result<()> + Send>;
 pub(super) enum Task {
     /// Runs the job when these have ended, and then opens the gate.
     Run(Job, PerDependency<Pooled<Tree>>, Arc<dyn Gate>),
-    /// Calls this when the tree has ended, or has failed and seems unable to.
+    /// Calls this when the tree has ended, or seems unable to.
     Tell(Box<dyn FnOnce(&Tree) + Send>),
 }
 
 #[derive(Default)]
 pub(super) struct Escort(Mutex<State>);
 
+/// Tasks go by their trees' order, and then their own.
+type Key = (u64, u64);
+
 #[derive(Default)]
 struct State {
-    /// By their trees' order, and then their own.
-    tasks: BTreeMap<(u64, u64), (Pooled<Tree>, Task)>,
+    tasks: BTreeMap<Key, (Pooled<Tree>, Task)>,
     added: u64,
     is_running: bool,
 }
@@ -63,20 +65,24 @@ impl Escort {
                 return;
             };
             let (tree, task) = first.get();
-            let (awaited, is_told) = match task {
-                Task::Run(_, after, _) => (after.iter().find(|it| !it.has_ended()), false),
-                Task::Tell(_) => (Some(tree), true),
+            let awaited = match task {
+                Task::Run(_, after, _) => after.iter().find(|it| !it.has_ended()),
+                Task::Tell(_) => Some(tree),
             };
             let (key, awaited) = (*first.key(), awaited.filter(|_| !tree.has_ended()).cloned());
             drop(state);
             // A session ends all its trees before it goes. It waits for a slice of time at most,
             // since an earlier task may come meanwhile.
-            if let (Some(awaited), Some(session)) = (awaited, session.upgrade()) {
-                session.advance(&awaited, Deadline::NEVER);
-                if !(is_told && awaited.stuck_failure(&session).is_some()) {
-                    continue;
+            let key = match (awaited, session.upgrade()) {
+                (Some(awaited), Some(session)) => {
+                    let has_ended = session.advance(&awaited, Deadline::NEVER);
+                    match (!has_ended).then(|| self.stuck_listener(&session)) {
+                        Some(Some(key)) => key,
+                        _ => continue,
+                    }
                 }
-            }
+                _ => key,
+            };
             let due = lock(&self.0).tasks.remove(&key);
             // Wakers, and the drops of what callbacks hold, are the user's code too.
             let _ = catch_unwind(AssertUnwindSafe(|| match due {
@@ -85,6 +91,19 @@ impl Escort {
                 None => {}
             }));
         }
+    }
+
+    /// A task that waits to tell of a tree which seems unable to end.
+    fn stuck_listener(&self, session: &Session) -> Option<Key> {
+        if !(session.trees.iter()).any(|tree| tree.is_failing(session)) {
+            return None;
+        }
+        let state = lock(&self.0);
+        let listeners = (state.tasks.iter()).filter(|(_, (_, task))| matches!(task, Task::Tell(_)));
+        let listeners = Vec::from_iter(listeners.map(|(key, (tree, _))| (*key, tree.clone())));
+        drop(state);
+        let mut listeners = listeners.into_iter();
+        listeners.find_map(|(key, tree)| tree.is_stuck(session).then_some(key))
     }
 }
 

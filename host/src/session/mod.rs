@@ -18,10 +18,13 @@ mod streams;
 mod submit;
 mod tree;
 mod trees;
+mod waiting;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
+
+use aqlrt_abi::wire::TreeId;
 
 pub(crate) use deadlock::Caller;
 pub(crate) use launch_ring::OwnRing;
@@ -62,6 +65,8 @@ pub(crate) struct Session {
     /// After the rings, whose kernels use them.
     frames: Lazy<frames::Frames>,
     pub(crate) trees: Arc<Trees>,
+    /// The trees whose handlers or callbacks wait for room among those.
+    crowded: Mutex<Vec<TreeId>>,
     /// Why it ended, once it has begun to.
     ended: OnceLock<Error>,
     /// What seals its launch headers; never 0.
@@ -91,6 +96,7 @@ impl Session {
                 .collect(),
             frames: Lazy::default(),
             trees: Arc::default(),
+            crowded: Mutex::default(),
             ended: OnceLock::new(),
             secret: RandomState::new().hash_one(0) | 1,
             started: faults.mark(),

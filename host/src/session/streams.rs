@@ -1,6 +1,8 @@
 //! A session's streams, and the queues' holds on them.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use super::escort::{Escort, Task};
@@ -40,7 +42,11 @@ pub(super) struct Entry {
 }
 
 /// The first failure of a queue's work since it was last synchronized.
-pub(crate) type FirstFailure = Mutex<Option<Error>>;
+#[derive(Default)]
+pub(crate) struct FirstFailure(Mutex<Option<(Error, Heard)>>);
+
+/// Whether a caller has been given a tree's failure.
+pub(super) type Heard = Arc<AtomicBool>;
 
 /// A queue's hold on one stream.
 pub(crate) struct Lease {
@@ -48,6 +54,21 @@ pub(crate) struct Lease {
     pub(super) stream: StreamId,
     pub(super) failure: Arc<FirstFailure>,
     _count: Arc<()>,
+}
+
+impl FirstFailure {
+    pub(super) fn offer(&self, failure: Error, heard: &Heard) {
+        lock(&self.0).get_or_insert_with(|| (failure, Arc::clone(heard)));
+    }
+
+    /// The caller must pass it on.
+    pub(crate) fn take(&self) -> Result<()> {
+        let Some((failure, heard)) = lock(&self.0).take() else {
+            return Ok(());
+        };
+        heard.store(true, Relaxed);
+        Err(failure)
+    }
 }
 
 impl Lease {
@@ -140,7 +161,7 @@ impl Session {
         (streams.all.get(lease.stream.0)).is_some_and(|entry| !entry.awaited.is_empty())
     }
 
-    /// Calls `tell` once `tree` has ended, or has failed and seems unable to.
+    /// Calls `tell` once `tree` has ended, or seems unable to.
     pub(crate) fn when_ended(
         self: &Arc<Self>,
         tree: &Pooled<Tree>,

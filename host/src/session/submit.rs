@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use aqlrt_abi::wire::{Duties, Sizes, TreeId};
+use aqlrt_abi::wire::{Duties, MAX_TREES, Sizes, TreeId};
 
 use super::escort::{Job, Task};
 use super::streams::{Entry, Lease, StreamId, Streams};
@@ -12,7 +12,7 @@ use crate::Result;
 use crate::backend::{
     Completion, MAX_BATCHED, MAX_DEPENDENCIES, PerDependency, Steward, Submission,
 };
-use crate::error::error;
+use crate::error::{bail, error};
 use crate::pool::Pooled;
 use crate::util::Deadline;
 
@@ -139,6 +139,10 @@ impl Session {
     ) -> Result<Pooled<Tree>> {
         let (gpu, queue) = (claims.gpu.0, lease.stream.0);
         tracing::trace!(target: "aqlrt", work = claims.what.name(), gpu, queue, "queueing");
+        if claims.what.batched() == 0 {
+            (claims.uses.iter()).try_for_each(|used| used.refuse_overtaking(None))?;
+        }
+        let mut crowded = None;
         loop {
             let mut streams = self.live_streams()?;
             let entry = &mut streams.all[lease.stream.0];
@@ -152,8 +156,10 @@ impl Session {
                 self.wait_briefly(&tree)?;
             } else if self.trees.is_full() {
                 drop(streams);
+                crowded.get_or_insert_with(|| self.note_crowded());
                 self.wait_for_room()?;
             } else {
+                drop(crowded);
                 return self.enter(&mut streams, lease, claims, &after, start);
             }
         }
@@ -167,13 +173,21 @@ impl Session {
 
     fn wait_for_room(&self) -> Result<()> {
         self.reap();
-        let held = self.held_by_this_thread();
+        let held = self.held_by_the_crowded();
         let free_then_oldest = |tree: &Tree| (held.contains(&tree.sequence), tree.sequence);
         let next = self.trees.iter().min_by_key(|tree| free_then_oldest(tree));
-        match next.filter(|_| self.trees.is_full()) {
-            Some(tree) => self.wait_briefly(&tree),
-            None => Ok(()),
+        let Some(tree) = next.filter(|_| self.trees.is_full()) else {
+            return Ok(());
+        };
+        if held.contains(&tree.sequence) && self.caller().is_some() {
+            bail!(
+                Deadlock,
+                "a handler or a callback cannot queue more work: all {MAX_TREES} launches in flight \
+                 wait for it, or for others that want to do the same; queue less work behind them"
+            );
         }
+        self.advance(&tree, Deadline::NEVER);
+        Ok(())
     }
 
     fn enter(

@@ -9,17 +9,14 @@ use std::time::{Duration, Instant};
 use aqlrt_abi::wire::TreeId;
 
 use super::root::Kept;
-use super::streams::{FirstFailure, Lease, StreamId};
+use super::streams::{FirstFailure, Heard, Lease, StreamId};
 use super::{Claims, PerArg, Session, Tally, Trees, What};
 use crate::backend::{Completion, GpuId, GpuSet, PerDependency};
 use crate::calls::Ledger;
-use crate::error::{bail, error};
+use crate::error::error;
 use crate::pool::Pooled;
 use crate::util::{Deadline, lock, warn};
 use crate::{Error, ErrorKind, Report, Result};
-
-/// How long a failed tree gets to end before its failure is reported all the same.
-const FAILURE_GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Tree {
     pub(super) id: TreeId,
@@ -43,13 +40,13 @@ pub(crate) struct Tree {
     /// `None` before it is submitted, and once it has ended.
     running: Mutex<Option<Pooled<Running>>>,
     ended: AtomicBool,
-    failure: OnceLock<Error>,
+    pub(super) failure: OnceLock<Error>,
     /// Who made the call that failed, which the host learns only from the GPU's record.
     caller: OnceLock<String>,
     /// When a wait first saw that it had failed and not ended.
-    failing_since: OnceLock<Instant>,
-    /// Whether a caller has been given the failure.
-    heard: AtomicBool,
+    pub(super) failing_since: OnceLock<Instant>,
+    /// Made only for a failure.
+    heard: OnceLock<Heard>,
     span: OnceLock<Range<Instant>>,
     tally: OnceLock<Tally>,
     /// Made when a host call first needs it.
@@ -91,7 +88,7 @@ impl Tree {
             failure: OnceLock::new(),
             caller: OnceLock::new(),
             failing_since: OnceLock::new(),
-            heard: AtomicBool::new(false),
+            heard: OnceLock::new(),
             span: OnceLock::new(),
             tally: OnceLock::new(),
             ledger: OnceLock::new(),
@@ -103,8 +100,9 @@ impl Tree {
         self.what.name()
     }
 
-    pub(crate) fn is_of(&self, queue: &Arc<FirstFailure>) -> bool {
-        Arc::ptr_eq(&self.first_failure, queue)
+    /// Whether it was given before `other`, which is in flight.
+    pub(crate) fn precedes(&self, other: &Self) -> bool {
+        !self.session.ptr_eq(&other.session) || self.sequence < other.sequence
     }
 
     /// Runs `touch`, which uses its buffers and returns soon. It cannot end meanwhile, as it else
@@ -177,7 +175,7 @@ impl Tree {
             && session.recorded_failure(self).is_none()
             && self.fail(error!(Cancelled, "{} was cancelled", self.what))
         {
-            self.heard.store(true, Relaxed);
+            self.heard().store(true, Relaxed);
         }
     }
 
@@ -186,8 +184,12 @@ impl Tree {
         self.fail(cause.context(format!("{} on {} failed", self.what, self.gpu)));
     }
 
+    pub(super) fn heard(&self) -> &Heard {
+        self.heard.get_or_init(Heard::default)
+    }
+
     pub(crate) fn failed_unheard(&self) -> bool {
-        self.failure.get().is_some() && !self.heard.load(Relaxed)
+        self.failure.get().is_some() && !self.heard().load(Relaxed)
     }
 
     fn full_failure(&self) -> Option<Error> {
@@ -198,62 +200,12 @@ impl Tree {
     /// How it has gone so far, which the caller must pass on.
     pub(crate) fn outcome(&self) -> Result<Report> {
         if let Some(failure) = self.full_failure() {
-            self.heard.store(true, Relaxed);
+            self.heard().store(true, Relaxed);
             return Err(failure);
         }
         let span = self.span.get().cloned();
         let tally = self.tally.get().copied().unwrap_or_default();
         Ok(Report { span, tally })
-    }
-
-    /// Succeeds once it has ended, whether well or not.
-    pub(crate) fn wait_until_ended(&self, deadline: Deadline) -> Result<()> {
-        // A session ends all its trees before it goes.
-        let Some(session) = self.session.upgrade() else {
-            return Ok(());
-        };
-        session.refuse_deadlock(self)?;
-        session.prefetch_failures(self);
-        while !session.advance(self, deadline) {
-            let patience = if deadline.has_passed() {
-                Duration::ZERO
-            } else {
-                FAILURE_GRACE
-            };
-            if let Some(failure) = self.failure_older_than(patience, &session) {
-                return Err(self.heard_of(failure));
-            }
-            if deadline.has_passed() {
-                let (what, gpu) = (&self.what, self.gpu);
-                bail!(
-                    Timeout,
-                    "{what} on {gpu} did not end in time; it goes on, so wait again"
-                );
-            }
-        }
-        Ok(())
-    }
-
-    /// Its failure, if it has had its time to end since and has not.
-    pub(crate) fn stuck_failure(&self, session: &Session) -> Option<Error> {
-        self.failure_older_than(FAILURE_GRACE, session)
-    }
-
-    fn failure_older_than(&self, age: Duration, session: &Session) -> Option<Error> {
-        // A record is read afresh each time, since its message may still be growing.
-        let failure = (self.failure.get().cloned()).or_else(|| session.recorded_failure(self))?;
-        (self.failing_since.get_or_init(Instant::now).elapsed() >= age).then_some(failure)
-    }
-
-    /// What a caller is told of a `failure` after which it still runs.
-    pub(crate) fn heard_of(&self, failure: Error) -> Error {
-        self.heard.store(true, Relaxed);
-        failure.context(match failure.kind() {
-            ErrorKind::Cancelled => {
-                format!("{} still runs; have it poll `is_cancelled`", self.what)
-            }
-            _ => format!("{} has failed, yet still runs", self.what),
-        })
     }
 }
 
@@ -318,7 +270,7 @@ impl Session {
             .full_failure()
             .filter(|it| it.kind() != ErrorKind::Cancelled)
         {
-            lock(&tree.first_failure).get_or_insert(failure);
+            tree.first_failure.offer(failure, tree.heard());
         }
         if let Some(trace) = &self.services.trace {
             let span = tree.span.get().cloned();

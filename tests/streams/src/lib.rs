@@ -56,3 +56,14 @@ pub unsafe fn store(at: *mut u32) {
     // SAFETY: the caller's promise.
     unsafe { at.write_volatile(1) };
 }
+
+/// Its first workgroup fails, and its second runs on until the test lets it end.
+#[kernel]
+pub fn linger() {
+    if aqlrt_device::ids::global_id().x >= 64 {
+        let leader = aqlrt_device::ids::global_id().x == 64;
+        leader.then(turnstile);
+    } else {
+        panic!("lingering");
+    }
+}

@@ -110,3 +110,24 @@ fn hsa_a_batch_names_the_kernel_that_failed_and_takes_no_launcher() {
         assert_fails(refused, ErrorKind::Unsupported, &["`delegate`", "children"]);
     });
 }
+
+#[test]
+fn work_given_while_a_batch_is_gathered_cannot_overtake_it() {
+    with_rig(|rig| {
+        let (queue, mut data) = (&rig.queue, rig.gpu.buffer(&[1, 2]).unwrap());
+        run(queue.batch(|batch| {
+            batch.launch::<affine>(over(1), (2, 0, data.slice_mut(..1)?))?;
+            let overtaking = [
+                queue.launch::<affine>(over(2), (1, 1, &mut data)),
+                queue.fill(&mut data, 0),
+                queue.batch(|inner| inner.launch::<affine>(over(2), (1, 1, &mut data))),
+            ];
+            for refused in overtaking {
+                assert_fails(refused, ErrorKind::InvalidInput, &["batch"]);
+            }
+            queue.fill(data.slice_mut(1..)?, 5).map(drop)
+        }))
+        .unwrap();
+        assert_eq!(data.read().unwrap(), [2, 5]);
+    });
+}

@@ -241,3 +241,41 @@ fn a_failure_follows_its_data_through_a_copy() {
         );
     });
 }
+
+#[test]
+fn a_failure_reaches_a_copy_or_a_fill_that_does_not_come_straight_after_it() {
+    with_rig(|rig| {
+        for is_read in [true, false] {
+            let [mut first, mut data, mut copy] = [(); 3].map(|()| rig.gpu.zeroed(1).unwrap());
+            let queue = &rig.queue;
+            queue.launch::<held>((), (&mut first,)).unwrap();
+            queue.launch::<spoil>((), (&mut data,)).unwrap();
+            queue.launch::<affine>(over(1), (1, 1, &mut first)).unwrap();
+            let step = match is_read {
+                true => queue.copy(&mut copy, &data),
+                false => queue.fill(&mut data, 1),
+            };
+            rig.pass.send(()).unwrap();
+            assert_fails(run(step), ErrorKind::Panic, &["`spoil`"]);
+        }
+    });
+}
+
+#[test]
+fn pinned_memory_waits_for_cancelled_work_to_reach_its_turn() {
+    with_rig(|rig| {
+        let (mut data, mut mine) = (rig.gpu.zeroed(1).unwrap(), [7]);
+        let slow = rig.queue.launch::<held>((), (&mut data,)).unwrap();
+        let pinned = Placement::host_near(&rig.gpu).pin(&mut mine, |pinned| {
+            rig.queue.copy(pinned, &data).unwrap().cancel();
+            std::thread::spawn(move || {
+                // Longer than failed work gets to end.
+                std::thread::sleep(std::time::Duration::from_millis(2500));
+                rig.pass.send(()).unwrap();
+            });
+        });
+        pinned.unwrap();
+        slow.wait().unwrap();
+        assert_eq!((mine, data.read().unwrap()), ([7], vec![1]));
+    });
+}

@@ -27,7 +27,7 @@ fn poll<F: Future>(future: Pin<&mut F>) -> (Poll<F::Output>, mpsc::Receiver<()>)
     (future.poll(&mut Context::from_waker(&waker)), rung)
 }
 
-fn block_on<F: Future + Send>(future: F) -> F::Output {
+pub(crate) fn block_on<F: Future + Send>(future: F) -> F::Output {
     let mut future = std::pin::pin!(future);
     loop {
         match poll(future.as_mut()) {

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use aqlrt::raw::Address;
 use aqlrt::{Backend, ErrorKind, Runtime, Unchecked};
-use aqlrt_tests_streams::{affine, delegate, held, spoil, store};
+use aqlrt_tests_streams::{affine, delegate, held, linger, spoil, store};
 
 use crate::support::{PATIENCE, assert_fails, run, runtime, within_deadline};
 use crate::{GLANCE, over, with_rig};
@@ -159,6 +159,61 @@ fn synchronize_waits_for_everything_and_tells_of_the_first_failure_once() {
         assert_fails(rig.queue.synchronize(), ErrorKind::Panic, &["`spoil`"]);
         assert!(last.has_ended());
         rig.queue.synchronize().unwrap();
+    });
+}
+
+#[test]
+fn synchronize_takes_the_failure_that_it_tells_of_and_no_other() {
+    with_rig(|rig| {
+        let [mut first, mut second] = [(); 2].map(|()| rig.gpu.zeroed(1).unwrap());
+        let earlier = rig.queue.launch::<spoil>((), (&mut first,)).unwrap();
+        while !earlier.has_ended() {}
+        rig.queue.launch::<spoil>((), (&mut second,)).unwrap();
+        assert_fails(rig.queue.synchronize(), ErrorKind::Panic, &["`spoil`"]);
+        assert_eq!(first.read().unwrap(), [13]);
+        assert_fails(second.read(), ErrorKind::Panic, &["`spoil`"]);
+    });
+}
+
+#[test]
+fn callbacks_that_find_no_room_for_their_work_do_not_wait_for_each_other() {
+    with_rig(|rig| {
+        let (spare, (tell, told)) = (Arc::new(rig.gpu.queue().unwrap()), mpsc::channel());
+        let queues = [(); 2].map(|()| rig.gpu.queue().unwrap());
+        let releases = queues.each_ref().map(|queue| {
+            let (spare, tell) = (Arc::clone(&spare), tell.clone());
+            let (release, released) = mpsc::channel::<()>();
+            let give = move || _ = (released.recv(), tell.send(spare.callback(|| ())));
+            queue.callback(give).unwrap();
+            (1..512).for_each(|_| drop(queue.callback(|| ()).unwrap()));
+            release
+        });
+        drop(releases);
+        let outcomes = [(); 2].map(|()| told.recv_timeout(PATIENCE).unwrap());
+        let refused = outcomes.into_iter().find(Result::is_err).unwrap();
+        assert_fails(refused, ErrorKind::Deadlock, &["1024"]);
+        queues.iter().for_each(|it| it.synchronize().unwrap());
+    });
+}
+
+#[test]
+fn waits_behind_a_failed_launch_that_still_runs_give_its_failure() {
+    with_rig(|rig| {
+        let (other, mut data) = (rig.gpu.queue().unwrap(), rig.gpu.zeroed(1).unwrap());
+        let stuck = rig.queue.launch::<linger>(over(128), ()).unwrap();
+        other.wait_for(&rig.queue.record().unwrap()).unwrap();
+        other.launch::<affine>(over(1), (1, 1, &mut data)).unwrap();
+        let (event, download) = (other.record().unwrap(), other.download(&data).unwrap());
+        let parts = ["waits for work that has failed", "lingering"];
+        let awaited = crate::futures::block_on(download.launch().clone());
+        assert_fails(awaited, ErrorKind::Panic, &parts);
+        assert_fails(download.launch().wait(), ErrorKind::Panic, &parts);
+        assert_fails(event.wait(), ErrorKind::Panic, &parts);
+        assert_fails(other.synchronize(), ErrorKind::Panic, &parts);
+        rig.pass.send(()).unwrap();
+        while !stuck.has_ended() {}
+        assert_eq!(download.wait().unwrap(), [1]);
+        assert_fails(stuck.wait(), ErrorKind::Panic, &["lingering"]);
     });
 }
 
