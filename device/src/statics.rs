@@ -51,9 +51,16 @@ macro_rules! stored_static {
             { $crate::__private::marker_len(__TEXT) },
         >;
         #[cfg_attr(
-                any(target_arch = "amdgpu", target_arch = "nvptx64"),
-                unsafe(export_name = ::core::concat!("aqlrt_static_", ::core::stringify!($name)))
-            )]
+            aqlrt_entries,
+            unsafe(export_name = ::core::concat!("aqlrt_static_", ::core::stringify!($name)))
+        )]
+        // A dependency's is exported too, or its value would be folded and its marker lost.
+        #[cfg_attr(
+            all(any(target_arch = "amdgpu", target_arch = "nvptx64"), not(aqlrt_entries)),
+            unsafe(export_name = ::core::concat!(
+                "aqlrt_foreign_", ::core::env!("CARGO_CRATE_NAME"), "_", ::core::stringify!($name)
+            ))
+        )]
         static __STORED: __Stored = __Stored::new($value, $crate::__private::marker_bytes(__TEXT));
         let site = $crate::__private::StaticSite {
             name: ::core::stringify!($name),

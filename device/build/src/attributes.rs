@@ -6,10 +6,13 @@ use std::path::Path;
 
 use aqlrt_abi::wire::Attributes;
 
-use crate::error::{At, Result};
+use crate::error::{At, Result, bail};
 
-/// The work-items in a workgroup of each kernel that fixes its size.
-pub(crate) struct Workgroups(BTreeMap<String, u32>);
+/// The most work-items along z in a workgroup of an NVIDIA GPU.
+const PTX_DEPTH: u32 = 64;
+
+/// The workgroup of each kernel that fixes its size.
+pub(crate) struct Workgroups(BTreeMap<String, [u32; 3]>);
 
 impl Workgroups {
     /// Reads them before the link, from the library's metadata, which holds each static's bytes.
@@ -17,7 +20,7 @@ impl Workgroups {
         let bytes = fs::read(rlib).at(rlib)?;
         let starts = (0..bytes.len()).filter(|&start| bytes[start] == 0x7f);
         let records = starts.filter_map(|start| Attributes::from_record(&bytes[start..]));
-        let sizes = records.filter_map(|(name, it)| Some((name.to_owned(), work_items(it)?)));
+        let sizes = records.filter_map(|(name, it)| Some((name.to_owned(), it.workgroup?)));
         Ok(Self(sizes.collect()))
     }
 
@@ -27,7 +30,9 @@ impl Workgroups {
             return Ok(None);
         }
         // From 1, since the last workgroup may be partial.
-        let line = |(name, most)| format!("{name},amdgpu-flat-work-group-size=1,{most}\n");
+        let line = |(name, [x, y, z]): (_, &[u32; 3])| {
+            format!("{name},amdgpu-flat-work-group-size=1,{}\n", x * y * z)
+        };
         let path = directory.join("attributes.csv");
         fs::write(&path, self.0.iter().map(line).collect::<String>()).at(&path)?;
         let argument = format!("-mllvm=-forceattrs-csv-path={}", path.display());
@@ -35,18 +40,24 @@ impl Workgroups {
     }
 
     /// Gives each of those kernels in `ptx` the directive that `__launch_bounds__` would.
-    pub(crate) fn annotate(&self, ptx: &mut String) {
-        for (name, most) in &self.0 {
+    pub(crate) fn annotate(&self, ptx: &mut String) -> Result<()> {
+        for (name, &[x, y, z]) in &self.0 {
             let head = format!(".entry {name}(");
             let ends = ptx.match_indices(&head).filter_map(|(start, _)| {
                 let end = start + ptx[start..].find(')')? + 1;
                 // A forward declaration has no body.
                 ptx[end..].trim_start().starts_with('{').then_some(end)
             });
-            if let Some(end) = ends.last() {
-                ptx.insert_str(end, &format!("\n.maxntid {most}"));
+            let Some(end) = ends.last() else { continue };
+            if z > PTX_DEPTH {
+                bail!(
+                    "kernel `{name}` has a workgroup of {z} work-items along z, and an NVIDIA GPU \
+                     takes {PTX_DEPTH}; put them along x or y"
+                );
             }
+            ptx.insert_str(end, &format!("\n.maxntid {}", x * y * z));
         }
+        Ok(())
     }
 }
 

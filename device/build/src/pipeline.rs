@@ -144,7 +144,7 @@ impl Build {
             }
             Target::Ptx(_) => {
                 let mut code = linker.ptx(self.format_panics)?;
-                workgroups.annotate(&mut code);
+                workgroups.annotate(&mut code)?;
                 (
                     ptx::inspect(&code, target.processor(), needs_context)?,
                     code.into_bytes(),

@@ -12,10 +12,10 @@ static DECLARED: AtomicU32 = AtomicU32::new(0);
 
 pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let shape: syn::Type = syn::parse2(input)?;
-    let [name, version] =
-        ["CARGO_CRATE_NAME", "CARGO_PKG_VERSION"].map(|key| env::var(key).unwrap_or_default());
+    let origin = ["CARGO_PKG_NAME", "CARGO_CRATE_NAME", "CARGO_PKG_VERSION"]
+        .map(|key| env::var(key).unwrap_or_default());
     let number = DECLARED.fetch_add(1, Relaxed);
-    let MarkerId(site) = MarkerId::of(format!("{name} {version} {number}").as_bytes());
+    let MarkerId(site) = MarkerId::of(format!("{origin:?} {number}").as_bytes());
     let symbol = format!("aqlrt_static_lds_{site:016x}");
     Ok(quote! {
         ::aqlrt_device::lds_site!(#symbol).zeroed::<#shape, #site>()

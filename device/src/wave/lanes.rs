@@ -123,7 +123,8 @@ impl Lanes {
             if let Some(part) = part {
                 work(Self::new(part), turn);
             }
-            waiting &= others;
+            // The lowest goes in any case, so that a member which never came cannot keep this going.
+            waiting &= others & waiting.wrapping_sub(1);
         }
     }
 

@@ -30,3 +30,17 @@ pub fn sign_in_turn<'t>(
         steps.then(delegate, (), (theirs, &mut *data));
     });
 }
+
+aqlrt_device::statics! {
+    pub static BASE: aqlrt_device::statics::Table<u32> = 10;
+}
+
+#[kernel(single)]
+pub fn base(out: &mut [u32]) {
+    out[0] = *BASE;
+}
+
+#[kernel(single)]
+pub fn neighbours_base(out: &mut [u32]) {
+    out[0] = *neighbour::BASE;
+}

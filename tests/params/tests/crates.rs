@@ -1,10 +1,10 @@
 //! Dependencies, features, and several kernel crates in one program.
 
-use aqlrt::Grid;
+use aqlrt::{ErrorKind, Grid};
 use aqlrt_tests_neighbour as neighbour;
 use aqlrt_tests_params::crates::*;
 
-use crate::support::{run, runtime};
+use crate::support::{assert_fails, run, runtime};
 
 #[test]
 fn a_feature_reaches_the_kernel_and_its_dependency() {
@@ -25,6 +25,17 @@ fn namesakes_in_two_crates_run_their_own_code() {
     run(queue.launch::<sign>(Grid::linear(70, 64), (&mut data,))).unwrap();
     run(queue.launch::<neighbour::sign>(Grid::linear(70, 32), (&mut data,))).unwrap();
     assert_eq!(data.read().unwrap(), [12; 70]);
+}
+
+#[test]
+fn statics_of_one_name_in_two_crates_are_apart() {
+    let (queue, mut out) = (runtime().gpu(0).unwrap().queue().unwrap(), [0; 2]);
+    queue.write_static(&BASE, &11).unwrap();
+    queue.run::<base>((), (&mut out[..1],)).unwrap();
+    queue.run::<neighbour::base>((), (&mut out[1..],)).unwrap();
+    assert_eq!(out, [11, 20]);
+    let foreign = queue.run::<neighbours_base>((), (&mut out,));
+    assert_fails(foreign, ErrorKind::Unsupported, &["neighbour::BASE`"]);
 }
 
 mod from_kernels {

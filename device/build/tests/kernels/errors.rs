@@ -184,3 +184,11 @@ fn too_much_static_lds_names_the_kernel() {
     fixture.set_source(&source(64 << 10));
     fixture.fail("check", &["`greedy`", "bytes of static LDS", "49152"]);
 }
+
+#[test]
+fn a_workgroup_that_is_too_deep_for_nvidia_names_the_kernel() {
+    let source = "#[aqlrt_device::kernel(workgroup = [1, 1, 65])] pub fn deep() {}";
+    Fixture::new("deep-workgroup", source)
+        .options(WITH_PTX)
+        .fail("check", &["`deep`", "65 work-items along z", "for sm_70"]);
+}

@@ -129,6 +129,26 @@ fn rusts_atomics_have_system_scope_and_use_only_what_pcie_carries() {
     }
 }
 
+/// The emulator runs only gfx1100, and the instructions that move data between lanes differ.
+#[test]
+fn collectives_and_scoped_atomics_build_for_every_target() {
+    let targets = EVERY_TARGET.replace(r#""gfx1030""#, r#""gfx1030", "gfx1030:wave64""#);
+    let fixture = Fixture::new("groups", include_str!("fixtures/groups.rs"));
+    let bundle = fixture.options(&targets).bundle("--release");
+    let endings = AMD.map(|(ending, ..)| ending);
+    for ending in endings.into_iter().chain(["gfx1030:wavefrontsize64+"]) {
+        let code = bundle.show(
+            &amd_entry(ending),
+            "llvm-objdump --disassemble-symbols=together",
+        );
+        for part in ["row_shr:", "ds_bpermute_b32", "ds_add", "_atomic_cmpswap"] {
+            assert!(code.contains(part), "{ending} lacks {part}:\n{code}");
+        }
+    }
+    let ptx = String::from_utf8_lossy(&bundle.entries[SM_70]);
+    assert!(ptx.contains("shfl.sync") && ptx.contains("atom."), "{ptx}");
+}
+
 #[test]
 fn an_empty_crate_builds_for_every_target() {
     let fixture = Fixture::new("empty", "").options(EVERY_TARGET);

@@ -17,8 +17,8 @@ use crate::backend::Code;
 use crate::code::{KernelInfo, Workgroups};
 use crate::error::error;
 
-/// The stack for calls through pointers, which formatting makes.
-const INDIRECT_STACK_BYTES: usize = 4096;
+/// The stack for recursion, and for calls through pointers, which formatting makes.
+const UNBOUNDED_STACK_BYTES: usize = 4096;
 
 pub(super) struct CudaCode {
     device: &'static Device,
@@ -33,9 +33,9 @@ impl CudaCode {
             str::from_utf8(object).map_err(|_| error!(Load, "the PTX is not text; rebuild it"))?;
         let text = text.trim_end_matches('\0');
         let entries = ptx::entries(text)?;
-        let indirect = usize::from(ptx::has_indirect_calls(text)) * INDIRECT_STACK_BYTES;
+        let usual = usize::from(ptx::has_unbounded_calls(text)) * UNBOUNDED_STACK_BYTES;
         let asked = entries.iter().filter_map(|entry| entry.attributes.stack);
-        let unbounded = indirect.max(asked.max().unwrap_or(0) as usize);
+        let unbounded = usual.max(asked.max().unwrap_or(0) as usize);
         traffic::load_when_quiet(device, || {
             let module = Module::load(device.context, text)?;
             let kernels = entries

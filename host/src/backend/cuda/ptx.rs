@@ -1,5 +1,6 @@
 //! The parameters of PTX kernels: the kernel's own, then the tree and the size of the grid.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use aqlrt_abi::wire::{Attributes, TreeId};
@@ -109,9 +110,38 @@ fn scalar_size(declaration: &str) -> Option<usize> {
     (matches!(bits, 8 | 16 | 32 | 64) && !declaration.contains('[')).then_some(bits / 8)
 }
 
-/// Whether it calls through pointers, so that the driver cannot tell how much stack it needs.
-pub(super) fn has_indirect_calls(ptx: &str) -> bool {
-    ptx.contains(".callprototype")
+/// Whether it calls through pointers or recurses, so that the driver cannot tell how much stack it needs.
+pub(super) fn has_unbounded_calls(ptx: &str) -> bool {
+    let is_separator = |c: char| !(c.is_alphanumeric() || "_$.".contains(c));
+    let is_name = |word: &&str| {
+        word.starts_with(|c: char| c != '.' && !c.is_ascii_digit())
+            && !word.starts_with("func_retval")
+    };
+    let definition = |rest| {
+        let (head, body) = str::split_once(rest, '{').filter(|(head, _)| !head.contains(';'))?;
+        let body = body.split("\n}").next()?;
+        Some((head.split(is_separator).find(is_name)?, body))
+    };
+    let bodies: HashMap<_, _> = ptx.split(".func ").skip(1).filter_map(definition).collect();
+    let callees = |body: &'_ str| -> Vec<_> {
+        let words = body.split(is_separator);
+        words
+            .filter_map(|word| Some(*bodies.get_key_value(word)?.0))
+            .collect()
+    };
+    let mut left: HashMap<_, _> = bodies
+        .iter()
+        .map(|(name, body)| (*name, callees(body)))
+        .collect();
+    // Leaves fall off until only cycles, and what leads to them, are left.
+    loop {
+        let is_leaf = |name: &&str| !left[name].iter().any(|callee| left.contains_key(callee));
+        let leaves = Vec::from_iter(left.keys().copied().filter(is_leaf));
+        if leaves.is_empty() {
+            return !left.is_empty() || ptx.contains(".callprototype");
+        }
+        leaves.iter().for_each(|name| _ = left.remove(name));
+    }
 }
 
 /// All the parameters of one launch.
@@ -153,6 +183,24 @@ mod tests {
         assert_eq!(bytes.len(), mixed.bytes);
         assert_eq!(bytes[20..26], [0xff, 0xff, 0, 0, 7, 0]);
         assert_eq!(bytes[32..], *bytemuck::bytes_of(&[1u32, 2, 3]));
+    }
+
+    #[test]
+    fn recursion_is_told_from_a_chain_of_calls() {
+        let module = |last: &str| {
+            let function = |name: &str, callee: &str| {
+                format!(
+                    ".func (.param .b32 func_retval0) {name}(.param .b32 {name}_param_0)\n{{\n\
+                     ld.param.b32 %r1, [{name}_param_0];\n\t{{\ncall.uni (retval0),\n{callee},\n\
+                     (param0);\n\t}}\n}}\n"
+                )
+            };
+            let declared = ".func (.param .b32 func_retval0) a(.param .b32 a_param_0)\n;\n";
+            let entry = ".visible .entry k() {\ncall.uni a, ();\n}\n";
+            [declared, &function("b", last), entry, &function("a", "b")].concat()
+        };
+        assert!(!has_unbounded_calls(&module("vprintf")));
+        assert!(has_unbounded_calls(&module("a")) && has_unbounded_calls(&module("b")));
     }
 
     #[test]

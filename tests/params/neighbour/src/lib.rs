@@ -22,3 +22,14 @@ pub fn sign(data: Each<u32>) {
 pub fn delegate<'t>(to: Launcher<'t, sign>, data: &'t mut [u32]) {
     to.launch(Grid::of(data.len()), (data,));
 }
+
+aqlrt_device::statics! {
+    /// What [`base`] gives.
+    pub static BASE: aqlrt_device::statics::Table<u32> = 20;
+}
+
+/// Reads [`BASE`].
+#[kernel(single)]
+pub fn base(out: &mut [u32]) {
+    out[0] = *BASE;
+}
