@@ -78,6 +78,9 @@ impl Session {
     /// The sequence numbers of `callers`, and of all that wait behind them.
     fn held_by(&self, callers: &[TreeId]) -> HashSet<u64> {
         let (mut held, mut streams) = (HashSet::new(), HashSet::new());
+        if callers.is_empty() {
+            return held;
+        }
         for tree in self.trees.all() {
             if callers.contains(&tree.id)
                 || streams.contains(&tree.stream)
