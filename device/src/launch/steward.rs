@@ -3,6 +3,7 @@
 //! It counts frames down for the launches that have ended, frees their cells, and feeds the ring
 //! from the backlog. So a tree of any shape runs to its end with no help from the host.
 
+use core::hint::select_unpredictable;
 use core::mem::offset_of;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -10,7 +11,7 @@ use aqlrt_abi::protocol::inbox::{self, Inbox};
 use aqlrt_abi::protocol::launch_ring::{LaunchRing, Post, Run, summon, write_off};
 use aqlrt_abi::protocol::{Team, Word};
 use aqlrt_abi::wire::{self, CellHead, Errand, LaunchControl};
-use aqlrt_abi::{Address, PacketId, PacketType};
+use aqlrt_abi::{Address, PacketId, PacketType, RawPacket};
 
 use super::frame::Frame;
 use super::memory::{LivePool, LiveRing};
@@ -234,10 +235,12 @@ unsafe fn feed(lanes: Lanes, ring: LiveRing, mut depth: u64) -> u64 {
 unsafe fn enqueue(lanes: Lanes, ring: LiveRing, frame: Frame) -> bool {
     // SAFETY: the caller's promise. A frame's tree lasts until its packet completes.
     unsafe {
-        let (header, mut packet) = (frame.cell().header(), (*frame.fields()).packet);
-        if State::of(header.tree).is_stopped() {
-            packet = bridge_packet(header.signal);
-        }
+        let header = frame.cell().header();
+        let is_stopped = State::of(header.tree).is_stopped();
+        let (own, bridge) = (&(*frame.fields()).packet, bridge_packet(header.signal));
+        // Word by word: a choice between whole packets would go through scratch.
+        let word = |at: usize| select_unpredictable(is_stopped, bridge.0[at], own.0[at]);
+        let packet = RawPacket(core::array::from_fn(word));
         let Some(run) = Run::reserve(&ring, lanes) else {
             return false;
         };

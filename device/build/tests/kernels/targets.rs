@@ -160,7 +160,8 @@ fn an_empty_crate_builds_for_every_target() {
 #[test]
 fn typed_kernels_need_no_stack_and_no_formatting_on_any_target() {
     let fixture = Fixture::new("typed", include_str!("fixtures/typed.rs")).options(EVERY_TARGET);
-    for (profile, kernels) in [("", 3), ("--release", 4)] {
+    // The steward is among them.
+    for (profile, kernels) in [("", 4), ("--release", 5)] {
         let bundle = fixture.bundle(profile);
         let manifest = bundle.manifest();
         // One fingerprint means that all targets agree on it.
