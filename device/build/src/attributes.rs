@@ -39,7 +39,8 @@ impl Workgroups {
         Ok(Some(argument))
     }
 
-    /// Gives each of those kernels in `ptx` the directive that `__launch_bounds__` would.
+    /// Gives each of those kernels in `ptx` the directive that `__launch_bounds__` would, and
+    /// constants for its block's sizes, which no launch can change.
     pub(crate) fn annotate(&self, ptx: &mut String) -> Result<()> {
         for (name, &[x, y, z]) in &self.0 {
             let head = format!(".entry {name}(");
@@ -55,7 +56,15 @@ impl Workgroups {
                      takes {PTX_DEPTH}; put them along x or y"
                 );
             }
-            ptx.insert_str(end, &format!("\n.maxntid {}", x * y * z));
+            let stop = end + ptx[end..].find("\n}\n").unwrap_or(0);
+            let mut body = format!("\n.maxntid {}{}", x * y * z, &ptx[end..stop]);
+            for (axis, size) in [('x', x), ('y', y), ('z', z)] {
+                body = body.replace(&format!("%ntid.{axis}"), &size.to_string());
+                if size == 1 {
+                    body = body.replace(&format!("%tid.{axis}"), "0");
+                }
+            }
+            ptx.replace_range(end..stop, &body);
         }
         Ok(())
     }

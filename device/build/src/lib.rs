@@ -32,6 +32,7 @@ mod package;
 mod panic_paths;
 mod pipeline;
 mod ptx;
+mod ptx_parameters;
 mod rust_src;
 mod shim;
 mod sysroot;

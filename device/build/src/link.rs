@@ -12,7 +12,7 @@ use crate::cargo::Library;
 use crate::compiler::Compiler;
 use crate::error::{At, Error, Result, stdout_of};
 use crate::target::Target;
-use crate::{lds, panic_paths};
+use crate::{lds, panic_paths, ptx_parameters};
 
 /// The source file of the crate that is linked.
 const ROOT: &str = "aqlrt_module.rs";
@@ -112,6 +112,7 @@ impl Linker<'_> {
         rustc.args(["--crate-type=staticlib", "--emit=asm,link", "--out-dir"]);
         run(rustc.arg(self.directory))?;
         let mut code = lds::declare_in_ptx(&fs::read_to_string(&ptx).at(&ptx)?);
+        code = ptx_parameters::read_in_place(&code);
         if !format_panics {
             code = panic_paths::without_formatters(&code);
         }

@@ -89,7 +89,10 @@ fn time(mut launch: impl FnMut() -> aqlrt::Result<Launch>) -> Result<Vec<f64>> {
         for _ in 1..LAUNCHES {
             drop(launch()?);
         }
-        launch()?.wait_timeout(DEADLINE)?;
+        let last = launch()?;
+        // It spins, as `cudaDeviceSynchronize` does: a wait would nap past the end.
+        while !last.has_ended() && start.elapsed() < DEADLINE {}
+        last.wait_timeout(Duration::ZERO)?;
         Ok(start.elapsed().as_secs_f64())
     };
     (0..REPEATS).map(repeat).collect()
