@@ -22,10 +22,12 @@ pub(super) struct Statics {
     by_name: Mutex<HashMap<String, Arc<Memory>>>,
 }
 
-/// What the host last wrote to each, by its GPU, its bundle's address and its name. It outlasts a
-/// session, so that a fault does not undo a write.
+/// A static's GPU, its bundle's address and its name.
+type Identity = (GpuId, usize, &'static str);
+
+/// What the host last wrote to each. It outlasts a session, so that a fault does not undo a write.
 #[derive(Default)]
-pub(crate) struct Written(Mutex<HashMap<(GpuId, usize, &'static str), Vec<u8>>>);
+pub(crate) struct Written(Mutex<HashMap<Identity, Vec<u8>>>);
 
 struct Variable {
     code: Arc<dyn Code>,
