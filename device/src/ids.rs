@@ -110,10 +110,6 @@ pub(crate) fn items_along(axis: Axis) -> u32 {
 /// This work-item's number in the grid, counting along x, then y, then z.
 #[inline(always)]
 pub(crate) fn global_index() -> usize {
-    #[cfg(target_arch = "nvptx64")]
-    if crate::ptx::is_linear() {
-        return id_along(Axis::X) as usize;
-    }
     // A launch has fewer than 2^63 work-items, so nothing wraps.
     let within = |outer: usize, axis| {
         let start = outer.wrapping_mul(items_along(axis) as usize);

@@ -5,7 +5,8 @@
 use aqlrt_abi::wire::TreeId;
 use core::arch::{asm, global_asm};
 
-use crate::arch::{self, Axis};
+use crate::arch::Axis;
+use crate::ids;
 
 global_asm!(
     ".shared .align 8 .b64 aqlrt_tree;",
@@ -27,22 +28,13 @@ pub fn enter(tree: u64, [x, y, z]: [u32; 3]) -> bool {
             options(nostack),
         );
     }
+    let (item, group) = (ids::workitem_id(), ids::workgroup_id());
+    let full = ids::full_workgroup_size();
     // Not by the global id, which can wrap in a surplus thread. Every block starts within the grid.
-    let is_within = |axis, items: u32| {
-        let start = arch::workgroup_id(axis).wrapping_mul(arch::tiling(axis).group_size);
-        arch::workitem_id(axis) < items.wrapping_sub(start)
-    };
-    if is_linear() {
-        return is_within(Axis::X, x);
-    }
-    is_within(Axis::X, x) & is_within(Axis::Y, y) & is_within(Axis::Z, z)
-}
-
-/// Whether the grid and its blocks lie along x alone. Sizes are at hand, while ids are slow to read.
-#[inline(always)]
-pub(crate) fn is_linear() -> bool {
-    let sizes = |axis| grid_size(axis) | arch::tiling(axis).group_size;
-    sizes(Axis::Y) | sizes(Axis::Z) == 1
+    let left = |items: u32, group: u32, size| items.wrapping_sub(group.wrapping_mul(size));
+    (item.x < left(x, group.x, full.x))
+        & (item.y < left(y, group.y, full.y))
+        & (item.z < left(z, group.z, full.z))
 }
 
 #[inline(always)]
