@@ -64,12 +64,18 @@ impl Statics {
     }
 
     fn named(&self, name: &str) -> Result<Arc<Memory>> {
+        self.find(name)?.ok_or_else(|| missing(name))
+    }
+
+    fn find(&self, name: &str) -> Result<Option<Arc<Memory>>> {
         let mut by_name = lock(&self.by_name);
         if let Some(memory) = by_name.get(name) {
-            return Ok(Arc::clone(memory));
+            return Ok(Some(Arc::clone(memory)));
         }
         let found = self.code.variable(&[StaticSite::PREFIX, name].concat())?;
-        let (address, bytes) = found.ok_or_else(|| missing(name))?;
+        let Some((address, bytes)) = found else {
+            return Ok(None);
+        };
         let code = Arc::clone(&self.code);
         let (block, place) = (
             Box::new(Variable { code, address }),
@@ -78,12 +84,14 @@ impl Statics {
         // In no runtime's registry, so that no packet can name it as a buffer.
         let memory = Memory::new(block, bytes, place, &Arc::default());
         by_name.insert(name.to_owned(), Arc::clone(&memory));
-        Ok(memory)
+        Ok(Some(memory))
     }
 
+    /// Another crate's are left out: [`check_crate`] refuses the kernels that use them.
     pub(super) fn at_paths(&self, paths: &[String]) -> Result<Vec<Weak<Memory>>> {
         let names = paths.iter().filter_map(|path| path.rsplit("::").next());
-        (names.map(|name| Ok(Arc::downgrade(&self.named(name)?)))).collect()
+        let found = names.filter_map(|name| self.find(name).transpose());
+        found.map(|memory| Ok(Arc::downgrade(&memory?))).collect()
     }
 }
 

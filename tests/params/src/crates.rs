@@ -42,5 +42,5 @@ pub fn base(out: &mut [u32]) {
 
 #[kernel(single)]
 pub fn neighbours_base(out: &mut [u32]) {
-    out[0] = *neighbour::BASE;
+    out[0] = *neighbour::BASE + *neighbour::STEP;
 }

@@ -26,6 +26,8 @@ pub fn delegate<'t>(to: Launcher<'t, sign>, data: &'t mut [u32]) {
 aqlrt_device::statics! {
     /// What [`base`] gives.
     pub static BASE: aqlrt_device::statics::Table<u32> = 20;
+    /// The other crate has none of this name.
+    pub static STEP: aqlrt_device::statics::Table<u32> = 1;
 }
 
 /// Reads [`BASE`].
