@@ -33,6 +33,10 @@ fn rewrite(entry: &str) -> Option<String> {
     if !rest.trim_start().starts_with('{') {
         return None;
     }
+    // Inline assembly can close a block in the first column, where the entry then seems to end.
+    if entry.matches('{').count() != entry.matches('}').count() {
+        return None;
+    }
     let names = head
         .split(',')
         .filter_map(|it| it.split_whitespace().last());
@@ -105,8 +109,10 @@ mod tests {
     }
 
     #[test]
-    fn an_entry_with_a_call_of_another_form_is_left_alone() {
-        let ptx = module("@%p1 call f, ();\n");
-        assert_eq!(read_in_place(&ptx), ptx);
+    fn an_entry_of_another_form_is_left_alone() {
+        for rest in ["@%p1 call f, ();\n", "\t{\n.reg .pred p;\n}\n"] {
+            let ptx = module(rest);
+            assert_eq!(read_in_place(&ptx), ptx);
+        }
     }
 }
