@@ -8,13 +8,13 @@ use std::thread::{self, ThreadId};
 
 use aqlrt_abi::Address;
 
+use crate::Result;
 use crate::backend::{Block, Place};
 use crate::error::bail;
 use crate::pool::Pooled;
 use crate::registry::Registry;
 use crate::session::Tree;
 use crate::util::{Deadline, lock};
-use crate::{ErrorKind, Result};
 
 /// What some work does with a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,15 +98,7 @@ impl Memory {
     /// Waits until no work uses it, however that ended.
     pub(crate) fn wait_for_users(&self) -> Result<()> {
         let users = lock(&self.users).clone();
-        for User { tree, .. } in users {
-            // Cancelled work still has to reach its turn, which may take long.
-            while let Err(cause) = tree.wait_until_ended(Deadline::NEVER) {
-                if cause.kind() != ErrorKind::Cancelled {
-                    return Err(cause);
-                }
-            }
-        }
-        Ok(())
+        (users.iter()).try_for_each(|user| user.tree.wait_even_if_cancelled())
     }
 
     /// The failure of work before `step` that wrote some of it and has ended, if nobody has been told.

@@ -127,8 +127,8 @@ impl Placement {
     }
 
     /// Pins `slice` where it lies, with this grain and access, and lends it to `work` as a buffer.
-    /// This then waits for the launches that use it. If one has failed and cannot end, every launch
-    /// in flight is stopped, as after a fault.
+    /// This then waits for the launches that use it. If one has failed and cannot end, or is a copy or
+    /// a callback behind one that has, every launch in flight is stopped, as after a fault.
     ///
     /// ```
     /// let gpu = aqlrt::Runtime::new()?.gpu(0)?;

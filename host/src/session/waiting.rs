@@ -1,11 +1,13 @@
 //! Waiting for a tree, and giving up on one that a failure keeps from ending.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{Session, Tree, What};
 use crate::error::bail;
+use crate::pool::Pooled;
 use crate::util::Deadline;
 use crate::{Error, ErrorKind, Result};
 
@@ -29,6 +31,27 @@ impl Tree {
     /// The same, but even for a kernel it gives up if what that waits for cannot end.
     pub(crate) fn wait_for_turn_and_end(&self, deadline: Deadline) -> Result<()> {
         self.wait(deadline, Blame::AllAhead)
+    }
+
+    /// As [`wait_until_ended`](Self::wait_until_ended), but cancelled work gets its time to end only
+    /// once its turn has come, which may take long.
+    pub(crate) fn wait_even_if_cancelled(&self) -> Result<()> {
+        let mut grace = Deadline::after(FAILURE_GRACE);
+        loop {
+            let cause = match self.wait_until_ended(Deadline::NEVER) {
+                Err(cause) if cause.kind() == ErrorKind::Cancelled => cause,
+                outcome => return outcome,
+            };
+            let awaits_turn = |session: Arc<Session>| {
+                session.ahead_of(self).any(|it| !session.try_finish(&it))
+                    && session.stuck_ahead_of(self).is_none()
+            };
+            if self.session().is_some_and(awaits_turn) {
+                grace = Deadline::after(FAILURE_GRACE);
+            } else if grace.has_passed() {
+                return Err(cause);
+            }
+        }
     }
 
     /// A kernel's launch outwaits the failures of others, which may be only slow to end.
@@ -105,24 +128,26 @@ impl Tree {
 }
 
 impl Session {
-    /// The failure of a tree that `tree` is ordered after, and that has had its time to end since.
-    fn stuck_ahead_of(&self, tree: &Tree) -> Option<Error> {
+    /// The trees in flight that `tree` is ordered after, latest first.
+    fn ahead_of(&self, tree: &Tree) -> impl Iterator<Item = Pooled<Tree>> {
         let mut streams = HashSet::from([tree.stream]);
         let mut named: HashSet<u64> = tree.after.iter().copied().collect();
-        let earlier = (self.trees.all().into_iter().rev()).filter(|it| it.precedes(tree));
-        for ahead in earlier {
-            if !streams.contains(&ahead.stream) && !named.contains(&ahead.sequence) {
-                continue;
+        self.trees.all().into_iter().rev().filter(move |other| {
+            let is_ahead = other.precedes(tree)
+                && (streams.contains(&other.stream) || named.contains(&other.sequence));
+            if is_ahead {
+                streams.insert(other.stream);
+                named.extend(&other.after);
             }
-            streams.insert(ahead.stream);
-            named.extend(&ahead.after);
-            if let Some(failure) = ahead.failure_older_than(FAILURE_GRACE, self)
-                && failure.kind() != ErrorKind::Cancelled
-                && !self.try_finish(&ahead)
-            {
-                return Some(failure);
-            }
-        }
-        None
+            is_ahead
+        })
+    }
+
+    /// The failure of one of those, if it has had its time to end since.
+    fn stuck_ahead_of(&self, tree: &Tree) -> Option<Error> {
+        self.ahead_of(tree).find_map(|ahead| {
+            let failure = ahead.failure_older_than(FAILURE_GRACE, self)?;
+            (failure.kind() != ErrorKind::Cancelled && !self.try_finish(&ahead)).then_some(failure)
+        })
     }
 }

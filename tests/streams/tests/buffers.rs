@@ -1,9 +1,9 @@
 //! Ranges, fills and copies, in every kind of memory.
 
-use aqlrt::{Buffer, ErrorKind, Placement, Runtime};
-use aqlrt_tests_streams::{affine, delegate, held, spoil, sum};
+use aqlrt::{Backend, Buffer, ErrorKind, Placement, Runtime};
+use aqlrt_tests_streams::{affine, delegate, held, spoil, sum, turnstile};
 
-use crate::support::{PATIENCE, assert_fails, run, runtime};
+use crate::support::{PATIENCE, assert_fails, run, runtime, within_deadline};
 use crate::{over, with_rig};
 
 fn placements(rt: &Runtime) -> Vec<Placement> {
@@ -277,5 +277,20 @@ fn pinned_memory_waits_for_cancelled_work_to_reach_its_turn() {
         pinned.unwrap();
         slow.wait().unwrap();
         assert_eq!((mine, data.read().unwrap()), ([7], vec![1]));
+    });
+}
+
+#[test]
+fn hsa_pinning_gives_up_on_a_cancelled_kernel_that_never_ends() {
+    within_deadline(|| {
+        let rt = Runtime::builder().backend(Backend::Emu).build().unwrap();
+        rt.serve::<turnstile>(|()| std::thread::sleep(10 * PATIENCE));
+        let gpu = rt.gpu(0).unwrap();
+        let pinned = Placement::host_near(&gpu).pin(&mut [7], |pinned| {
+            let launch = gpu.queue().unwrap().launch::<held>((), (pinned,)).unwrap();
+            assert_fails(launch.wait_timeout(crate::GLANCE), ErrorKind::Timeout, &[]);
+            launch.cancel();
+        });
+        assert_fails(pinned, ErrorKind::Cancelled, &["still runs"]);
     });
 }
