@@ -31,7 +31,7 @@ fn leaving_at_once_after_a_launch_is_clean() {
     }
 }
 
-/// The process's CPU time, and its resident pages.
+/// The process's CPU time, and its resident pages less those of files, which come as code first runs.
 fn usage() -> (Duration, u64) {
     let mut time = libc::timespec {
         tv_sec: 0,
@@ -41,10 +41,10 @@ fn usage() -> (Duration, u64) {
     let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
     assert_eq!(status, 0);
     let pages = fs::read_to_string("/proc/self/statm").unwrap();
-    let pages = pages.split(' ').nth(1).unwrap().parse().unwrap();
+    let field = |nth| pages.split(' ').nth(nth).unwrap().parse::<u64>().unwrap();
     (
         Duration::new(time.tv_sec as u64, time.tv_nsec as u32),
-        pages,
+        field(1) - field(2),
     )
 }
 
@@ -57,6 +57,8 @@ fn an_idle_runtime_sleeps() {
         assert_eq!(text(&output.stderr).lines().find(is_warning), None);
         return print!("{}", text(&output.stdout));
     }
+    // SAFETY: it only stops the kernel from filling out this process's pages in the background.
+    unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1, 0, 0, 0) };
     let rt = runtime();
     rt.serve::<echo>(|value| value);
     for gpu in rt.gpus() {
@@ -71,7 +73,7 @@ fn an_idle_runtime_sleeps() {
     println!("an idle second took {:?} of CPU", after.0 - before.0);
     // CPU time, which a busy machine does not stretch; a thread that polled would take it all.
     assert!(after.0 - before.0 < Duration::from_millis(50));
-    assert!(after.1 <= before.1 + 16);
+    assert!(after.1 <= before.1 + 16, "{before:?} to {after:?}");
 }
 
 #[test]
