@@ -38,6 +38,7 @@ mod raw_options;
 mod raw_queues;
 mod raw_signals;
 mod raw_soft_queue;
+mod raw_statics;
 mod raw_support;
 mod recovery;
 mod remote;

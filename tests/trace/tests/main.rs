@@ -6,7 +6,6 @@ mod support;
 
 mod files;
 mod logs;
-mod raw_statics;
 mod reader;
 mod statics;
 mod timeline;

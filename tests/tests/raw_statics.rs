@@ -1,10 +1,9 @@
 //! The variables of a module from clang.
 
-use std::process::Command;
-
 use aqlrt::raw::{HardwareQueue, Module, Signal};
 use aqlrt::{ErrorKind, Grid};
 
+use crate::raw_support::{compile, link};
 use crate::support::{PATIENCE, assert_fails, runtime};
 
 const SOURCE: &str = r#"
@@ -14,33 +13,11 @@ EXPORTED long sum;
 EXPORTED __attribute__((amdgpu_kernel)) void add_up(void) { sum = terms[0] + terms[1] + terms[2]; }
 "#;
 
-fn code_object() -> Vec<u8> {
-    let directory = tempfile::TempDir::new().unwrap();
-    std::fs::write(directory.path().join("a.c"), SOURCE).unwrap();
-    for (tool, arguments) in [
-        (
-            "clang",
-            "--target=amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib -O2 -c a.c",
-        ),
-        ("ld.lld", "-shared a.o -o a.so"),
-    ] {
-        let run = |name| {
-            Command::new(name)
-                .args(arguments.split(' '))
-                .current_dir(&directory)
-                .status()
-        };
-        let status = run(format!("{tool}-22")).or_else(|_| run(tool.to_owned()));
-        assert!(status.expect(tool).success());
-    }
-    std::fs::read(directory.path().join("a.so")).unwrap()
-}
-
 #[test]
-fn hsa_variables_are_copied_by_name_and_only_whole() {
+fn variables_are_copied_by_name_and_only_whole() {
     let rt = runtime();
     let gpu = rt.gpu(0).unwrap();
-    let module = Module::load(&gpu, &code_object()).unwrap();
+    let module = Module::load(&gpu, &link(&compile(SOURCE, &["-xc", "-mcpu=gfx1100"]))).unwrap();
     let (queue, done) = (
         HardwareQueue::new(&gpu, 64).unwrap(),
         Signal::new(&rt, 1).unwrap(),
