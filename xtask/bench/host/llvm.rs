@@ -7,6 +7,7 @@ use std::{env, fs};
 use tempfile::TempDir;
 
 use crate::Result;
+use crate::process::printed;
 
 /// Stops LLVM from merging the atomics of a wave's lanes into one.
 pub const ATOMICS_AS_WRITTEN: &[&str] = &["-mllvm", "-amdgpu-atomic-optimizer-strategy=None"];
@@ -125,11 +126,5 @@ fn tool(name: &str) -> Command {
 }
 
 fn run(command: &mut Command) -> Result<String> {
-    let output = command.output();
-    let output = output.map_err(|why| format!("{command:?}: {why}; run `cargo xtask setup`"))?;
-    if !output.status.success() {
-        let errors = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("{command:?} ended with {}:\n{errors}", output.status).into());
-    }
-    Ok(String::from_utf8(output.stdout)?)
+    printed(command, "run `cargo xtask setup`")
 }

@@ -9,6 +9,7 @@ mod dispatch;
 mod emulated;
 mod launch;
 mod llvm;
+mod process;
 mod report;
 
 use std::process::ExitCode;

@@ -10,6 +10,7 @@ use aqlrt_bench::bandwidth::{strided_add, vector_add};
 use aqlrt_bench::reduce::{WORKGROUP, add_up};
 
 use crate::Result;
+use crate::process::printed;
 use crate::report::{Samples, Target, table};
 
 /// 512 MiB in each buffer, which no cache holds.
@@ -108,7 +109,11 @@ fn build_twins(folder: &Path) -> Result {
         include_str!("../../cuda/bandwidth.cu"),
     )?;
     let arguments = "-O3 -std=c++17 -arch=native bandwidth.cu -o bandwidth".split(' ');
-    printed(Command::new("nvcc").current_dir(folder).args(arguments)).map(drop)
+    printed(
+        Command::new("nvcc").current_dir(folder).args(arguments),
+        "put it on the PATH",
+    )
+    .map(drop)
 }
 
 fn time_twin(folder: &Path, kernel: &str, items: usize) -> Result<Vec<f64>> {
@@ -117,15 +122,7 @@ fn time_twin(folder: &Path, kernel: &str, items: usize) -> Result<Vec<f64>> {
         Command::new(folder.join("bandwidth"))
             .arg(kernel)
             .args(numbers),
+        "set TMPDIR to a folder whose programs can run",
     )?;
     lines.lines().map(|line| Ok(line.parse()?)).collect()
-}
-
-fn printed(command: &mut Command) -> Result<String> {
-    let output = (command.output()).map_err(|cause| format!("cannot run {command:?}: {cause}"))?;
-    if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("{command:?} ended with {}:\n{said}", output.status).into());
-    }
-    Ok(String::from_utf8(output.stdout)?)
 }
