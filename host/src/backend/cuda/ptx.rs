@@ -112,6 +112,10 @@ fn scalar_size(declaration: &str) -> Option<usize> {
 
 /// Whether it calls through pointers or recurses, so that the driver cannot tell how much stack it needs.
 pub(super) fn has_unbounded_calls(ptx: &str) -> bool {
+    ptx.contains(".callprototype") || recurses(ptx)
+}
+
+fn recurses(ptx: &str) -> bool {
     let is_separator = |c: char| !(c.is_alphanumeric() || "_$.".contains(c));
     let is_name = |word: &&str| {
         word.starts_with(|c: char| c != '.' && !c.is_ascii_digit())
@@ -138,7 +142,7 @@ pub(super) fn has_unbounded_calls(ptx: &str) -> bool {
         let is_leaf = |name: &&str| !left[name].iter().any(|callee| left.contains_key(callee));
         let leaves = Vec::from_iter(left.keys().copied().filter(is_leaf));
         if leaves.is_empty() {
-            return !left.is_empty() || ptx.contains(".callprototype");
+            return !left.is_empty();
         }
         leaves.iter().for_each(|name| _ = left.remove(name));
     }
