@@ -41,21 +41,17 @@ fn rewrite(entry: &str) -> Option<String> {
         .split(',')
         .filter_map(|it| it.split_whitespace().last());
     let names = Vec::from_iter(names);
-    let copies = || {
-        COPIES
-            .iter()
-            .zip(names.last_chunk::<4>().into_iter().flatten())
-    };
-    let store = |((kind, place), name): (&(&str, &str), &&str)| {
+    let copies = Vec::from_iter(COPIES.into_iter().zip(*names.last_chunk::<4>()?));
+    let copying = String::from_iter(copies.iter().map(|((kind, place), name)| {
         format!(
             "\t{{ .reg .{kind} own; ld.param.{kind} own, [{name}]; st.shared.{kind} {place}, own; }}\n"
         )
-    };
+    }));
 
     let (mut text, mut is_in_call, mut stores) = (String::new(), false, 0);
     for line in entry.split_inclusive('\n') {
         let code = line.trim_start();
-        match copies().find(|((_, place), _)| code.contains(place)) {
+        match copies.iter().find(|((_, place), _)| code.contains(place)) {
             Some(_) if code.starts_with("st.shared") => stores += 1,
             Some(((_, place), name)) if code.starts_with("ld.shared") => {
                 let line = line.replace("ld.shared", "ld.param");
@@ -64,7 +60,7 @@ fn rewrite(entry: &str) -> Option<String> {
             Some(_) => return None,
             None => {
                 if code.starts_with(CALL_BLOCK) {
-                    text.extend(copies().map(store));
+                    text += &copying;
                     is_in_call = true;
                 }
                 let is_call = |word: &str| word == "call" || word.starts_with("call.");

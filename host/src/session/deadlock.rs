@@ -94,7 +94,7 @@ impl Session {
     }
 
     pub(super) fn refuse_deadlock(&self, tree: &Tree) -> Result<()> {
-        if (self.caller()).is_some_and(|it| self.held_by(&[it]).contains(&tree.sequence)) {
+        if (self.held_by(self.caller().as_slice())).contains(&tree.sequence) {
             bail!(
                 Deadlock,
                 "a handler or a callback cannot wait for {}, which is the one that called it or \

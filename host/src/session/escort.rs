@@ -69,20 +69,19 @@ impl Escort {
                 Task::Run(_, after, _) => after.iter().find(|it| !it.has_ended()),
                 Task::Tell(_) => Some(tree),
             };
-            let (key, awaited) = (*first.key(), awaited.filter(|_| !tree.has_ended()).cloned());
+            let (mut key, awaited) = (*first.key(), awaited.filter(|_| !tree.has_ended()).cloned());
             drop(state);
             // A session ends all its trees before it goes. It waits for a slice of time at most,
             // since an earlier task may come meanwhile.
-            let key = match (awaited, session.upgrade()) {
-                (Some(awaited), Some(session)) => {
-                    let has_ended = session.advance(&awaited, Deadline::NEVER);
-                    match (!has_ended).then(|| self.stuck_listener(&session)) {
-                        Some(Some(key)) => key,
-                        _ => continue,
-                    }
+            if let (Some(awaited), Some(session)) = (awaited, session.upgrade()) {
+                if session.advance(&awaited, Deadline::NEVER) {
+                    continue;
                 }
-                _ => key,
-            };
+                let Some(stuck) = self.stuck_listener(&session) else {
+                    continue;
+                };
+                key = stuck;
+            }
             let due = lock(&self.0).tasks.remove(&key);
             // Wakers, and the drops of what callbacks hold, are the user's code too.
             let _ = catch_unwind(AssertUnwindSafe(|| match due {
