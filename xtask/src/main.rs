@@ -25,7 +25,7 @@ Usage: cargo xtask COMMAND
   lint         Check formatting, clippy, each feature and the docs
   bench [NAME] Run the benchmarks that this machine can, or one; it gets any further arguments
   pack DIR     Put the benchmarks in a folder, for a machine with only an NVIDIA GPU and nvcc
-  setup        Install what is missing: rust-src, and the LLVM tools, ROCr and HIP that tests use
+  setup        Install what is missing: rust-src, and the LLVM tools and parts of ROCm that tests use
 ";
 
 fn main() -> ExitCode {
@@ -61,7 +61,10 @@ fn main() -> ExitCode {
 
 fn setup() -> Result<()> {
     install_tools()?;
-    eprintln!("ROCr and HIP are in {}", rocm::ensure()?.display());
+    eprintln!(
+        "ROCr, HIP and the device libraries are in {}",
+        rocm::ensure()?.display()
+    );
     Ok(())
 }
 

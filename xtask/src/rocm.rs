@@ -1,4 +1,4 @@
-//! AMD's own runtimes, which the tests run on the emulator.
+//! AMD's own runtimes, which the tests run on the emulator, and its device libraries.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -15,14 +15,23 @@ const FILES: [&str; 3] = [
     "lib/libamdhip64.so",
 ];
 
-fn is_complete(prefix: &Path) -> bool {
+/// The nearest to `VERSION` that conda-forge has. They are bitcode, and need no runtime.
+const DEVICE_LIBRARIES: &str = "rocm-device-libs=6.4.3";
+
+fn has_runtimes(prefix: &Path) -> bool {
     FILES.iter().all(|file| prefix.join(file).exists())
 }
 
-/// Installs ROCr and HIP unless `ROCM_PATH` or the cache has them, and returns their prefix.
+fn has_device_libraries(prefix: &Path) -> bool {
+    let places = ["amdgcn/bitcode/ocml.bc", "lib/amdgcn/bitcode/ocml.bc"];
+    places.iter().any(|file| prefix.join(file).exists())
+}
+
+/// Installs ROCr, HIP and the device libraries unless `ROCM_PATH` or the cache has them, and returns
+/// their prefix.
 pub fn ensure() -> Result<PathBuf> {
     let chosen = env::var_os("ROCM_PATH").map(PathBuf::from);
-    if let Some(prefix) = chosen.filter(|prefix| is_complete(prefix)) {
+    if let Some(prefix) = chosen.filter(|it| has_runtimes(it) && has_device_libraries(it)) {
         return Ok(prefix);
     }
     let prefix = tools::cache_dir()?.join(format!("rocm-{VERSION}"));
@@ -39,6 +48,17 @@ pub fn ensure() -> Result<PathBuf> {
         })?;
         fs::write(stamp, "")?;
     }
+    let stamp = prefix.join("aqlrt-device-libraries");
+    if !stamp.exists() {
+        eprintln!("Installing AMD's device libraries from conda-forge");
+        add_device_libraries(&prefix).map_err(|cause| {
+            format!(
+                "{DEVICE_LIBRARIES} could not be installed: {cause}. Put micromamba on the PATH, \
+                 or set ROCM_PATH to a ROCm that has amdgcn/bitcode/ocml.bc"
+            )
+        })?;
+        fs::write(stamp, "")?;
+    }
     Ok(prefix)
 }
 
@@ -48,5 +68,10 @@ fn install(prefix: &Path) -> Result<()> {
     }
     let packages = PACKAGES.map(|name| format!("{name}={VERSION}"));
     run(tools::conda_forge_install(prefix).args(packages))?;
-    (is_complete(prefix).then_some(())).ok_or_else(|| "the packages lack some files".into())
+    (has_runtimes(prefix).then_some(())).ok_or_else(|| "the packages lack some files".into())
+}
+
+fn add_device_libraries(prefix: &Path) -> Result<()> {
+    run(tools::conda_forge("install", prefix).args(["--no-deps", DEVICE_LIBRARIES]))?;
+    (has_device_libraries(prefix).then_some(())).ok_or_else(|| "it lacks ocml.bc".into())
 }

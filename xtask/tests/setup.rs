@@ -63,12 +63,23 @@ fn rustup_and_debian_come_first_and_nothing_is_installed_twice() {
     let log = machine.log();
     assert!(
         log.contains("clang-22")
-            && log.matches("micromamba").count() == 1
+            && log.matches("micromamba").count() == 2
             && log.contains("rocr-runtime=6.3.3"),
         "{log}"
     );
     machine.setup("works").unwrap();
     assert_eq!(machine.log(), log);
+}
+
+#[test]
+fn a_prefix_without_the_device_libraries_is_completed() {
+    let machine = Machine::with(&["rustup", "apt-get", "micromamba"]);
+    let prefix = machine.0.path().join("cache/rocm-6.3.3");
+    fs::create_dir_all(&prefix).unwrap();
+    fs::write(prefix.join("aqlrt-complete"), "").unwrap();
+    machine.setup("works").unwrap();
+    assert!(prefix.join("lib/amdgcn/bitcode/ocml.bc").exists());
+    assert!(!machine.log().contains("rocr-runtime"), "{}", machine.log());
 }
 
 #[test]

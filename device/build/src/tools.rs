@@ -47,9 +47,14 @@ pub fn ensure_rust_src() -> Result<PathBuf> {
 
 /// A command that installs packages, named by further arguments, from conda-forge into `prefix`.
 pub fn conda_forge_install(prefix: &Path) -> Command {
+    conda_forge("create", prefix)
+}
+
+/// The same for micromamba's `action`: `install` adds to a prefix that exists.
+pub fn conda_forge(action: &str, prefix: &Path) -> Command {
     let mut micromamba = Command::new("micromamba");
     micromamba
-        .args(["create", "--yes", "--quiet", "--prefix"])
+        .args([action, "--yes", "--quiet", "--prefix"])
         .arg(prefix);
     micromamba.args(["--override-channels", "--channel", "conda-forge"]);
     micromamba
