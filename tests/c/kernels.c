@@ -75,4 +75,11 @@ KERNEL read_late(u32 number, u64 *gate, u32 *out) {
 SCRATCH(scratch_16, 4)
 SCRATCH(scratch_4096, 1024)
 
+__attribute__((noinline)) static u32 descend(u32 depth) {
+  volatile u32 frame[64];
+  frame[depth % 64] = depth;
+  return depth == 0 ? 0 : descend(depth - 1) + frame[depth % 64];
+}
+KERNEL recurse(u32 depth, u32 *out) { out[ID] = descend(depth + ID); }
+
 KERNEL unknown_instruction(void) { __asm__ volatile(".long 0xffffffff"); }

@@ -33,6 +33,7 @@ mod raw_c_producer;
 mod raw_described;
 mod raw_faults;
 mod raw_foreign;
+mod raw_launches;
 mod raw_loading;
 mod raw_options;
 mod raw_queues;

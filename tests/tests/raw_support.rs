@@ -121,7 +121,7 @@ where
 ///
 /// # Safety
 /// The kernel can run with these arguments.
-pub unsafe fn dispatch(rt: &Runtime, queue: &HardwareQueue, builder: DispatchBuilder) {
+pub unsafe fn dispatch(rt: &Runtime, queue: &HardwareQueue, builder: DispatchBuilder<'_>) {
     let (dispatch, done) = (builder.finish().unwrap(), signal(rt, 1));
     // SAFETY: the caller's promise, and both outlive the wait.
     unsafe { queue.enqueue(&completing(dispatch.packet(), done.handle())) }.unwrap();

@@ -18,6 +18,9 @@ impl Attributes {
         stack: None,
     };
 
+    /// An AMD wave has under 8 MiB of scratch: 128 KiB for each of 64 lanes, fixed frames included.
+    pub const MAX_STACK_BYTES: u32 = 120 << 10;
+
     /// A kernel that has any exports their record under this prefix and its name.
     pub const SYMBOL_PREFIX: &str = "aqlrt_attributes_";
 
@@ -44,9 +47,8 @@ impl Attributes {
     /// With this stack size, likewise.
     #[must_use]
     pub const fn with_stack(mut self, bytes: u64) -> Self {
-        // An AMD wave has under 8 MiB of scratch: 128 KiB for each of 64 lanes, fixed frames included.
         assert!(
-            bytes != 0 && bytes <= 120 << 10,
+            bytes != 0 && bytes <= Self::MAX_STACK_BYTES as u64,
             "a stack has from 1 to 122880 bytes"
         );
         self.stack = Some(bytes.next_multiple_of(16) as u32);

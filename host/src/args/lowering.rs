@@ -105,10 +105,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn start_of<T>(&mut self, range: Slice<'_, T>, access: Access) -> Result<()> {
-        self.check_runtime(&range.buffer.core, "a buffer")?;
+        self.claim(&range.buffer.core, range.claim(access)?)?;
         self.borrows |= range.buffer.borrowed;
-        self.root.claims.uses.push(range.claim(access)?);
         self.scalar(range.address())
+    }
+
+    /// Lets the tree have this use of a buffer of `core`.
+    pub(crate) fn claim(&mut self, core: &Arc<Core>, used: Use) -> Result<()> {
+        self.check_runtime(core, "a buffer")?;
+        self.root.claims.uses.push(used);
+        Ok(())
     }
 
     /// A copy of the host's `contents`, for this launch.

@@ -15,7 +15,7 @@ use crate::trace::Trace;
 use crate::util::lock;
 
 /// What one kernel can ask of the host.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Needs {
     functions: Vec<(MarkerId, String)>,
     prints: bool,

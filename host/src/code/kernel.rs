@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use aqlrt_abi::wire::{GridError, KernelTarget, Sizes};
+use aqlrt_abi::wire::{CELL_BYTES, GridError, KernelTarget, LaunchHeader, Sizes};
 use aqlrt_abi::{DispatchRules, Grid, ImplicitArgs, KernelDescription, KernelDispatch};
 
 use crate::error::{bail, error};
@@ -14,12 +14,39 @@ pub(crate) struct KernelInfo {
     pub(crate) name: String,
     pub(crate) target: KernelTarget,
     pub(crate) workgroups: Workgroups,
-    /// The bytes of each explicit argument.
-    pub(crate) explicit: Vec<Range<usize>>,
+    pub(crate) explicit: Vec<Explicit>,
     /// The hidden arguments that have a value; the rest are 0.
     pub(crate) hidden: Vec<Hidden>,
     pub(crate) segment_bytes: usize,
     pub(crate) segment_align: usize,
+    /// The part of its scratch that is a stack, if the compiler could not bound that.
+    pub(crate) stack_bytes: Option<u32>,
+}
+
+/// An argument that the kernel's source declares.
+#[derive(Clone, Debug)]
+pub(crate) struct Explicit {
+    pub(crate) bytes: Range<usize>,
+    pub(crate) takes: Takes,
+}
+
+/// What must be passed for an explicit argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Takes {
+    Value,
+    /// An address in global memory.
+    Pointer,
+    /// The same, where the compiler has seen that the kernel only writes.
+    Output,
+    /// The offset of some dynamic LDS, with this alignment: OpenCL's `local` pointer.
+    Lds {
+        align: u32,
+    },
+    /// An image, a sampler, a pipe or a device queue, which only OpenCL's runtime makes.
+    OpenClObject,
+    /// A value or a pointer: PTX does not say.
+    #[cfg(feature = "cuda")]
+    Either,
 }
 
 /// What a kernel's compiler took for granted. On another grid it would compute wrong ids and sizes.
@@ -55,7 +82,25 @@ pub(crate) struct Hidden {
 impl KernelInfo {
     /// The bytes that its explicit arguments take.
     pub(crate) fn explicit_bytes(&self) -> usize {
-        self.explicit.iter().map(|it| it.end).max().unwrap_or(0)
+        self.explicit
+            .iter()
+            .map(|it| it.bytes.end)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// Whether its arguments fit a launch's cell, behind the header.
+    pub(crate) fn fits_a_cell(&self) -> bool {
+        let start = LaunchHeader::ARGS_OFFSET as usize;
+        start + self.segment_bytes <= CELL_BYTES && self.segment_align <= start
+    }
+
+    /// Gives it a stack of `bytes` for each work-item, unless the compiler has bounded that.
+    pub(crate) fn set_stack(&mut self, bytes: u32) {
+        if let Some(stack) = &mut self.stack_bytes {
+            let fixed = self.target.private_bytes.saturating_sub(*stack);
+            (*stack, self.target.private_bytes) = (bytes, fixed.saturating_add(bytes));
+        }
     }
 
     /// Whether its hidden arguments are a whole [`ImplicitArgs`], right after the explicit ones.

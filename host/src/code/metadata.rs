@@ -11,7 +11,7 @@ use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use rmpv::Value;
 
-use super::kernel::{Hidden, Workgroups};
+use super::kernel::{Explicit, Hidden, Takes, Workgroups};
 use super::{KernelInfo, Target, aligned};
 use crate::error::{bail, error};
 use crate::{Error, Result, WaveSize};
@@ -136,10 +136,9 @@ fn read_kernel(
              the most is {MAX_SEGMENT_BYTES}, aligned to a power of two up to {MAX_SEGMENT_ALIGN}"
         );
     }
-    let stack = match kernel[".uses_dynamic_stack"].as_bool() {
-        Some(true) => attributes.stack.unwrap_or(DYNAMIC_STACK_BYTES),
-        _ => 0,
-    };
+    let stack_bytes = (kernel[".uses_dynamic_stack"].as_bool() == Some(true))
+        .then(|| attributes.stack.unwrap_or(DYNAMIC_STACK_BYTES));
+    let stack = stack_bytes.unwrap_or(0);
     let mut info = KernelInfo {
         name: name.to_owned(),
         target: KernelTarget {
@@ -156,6 +155,7 @@ fn read_kernel(
         hidden: Vec::new(),
         segment_bytes: segment_bytes as usize,
         segment_align: segment_align as usize,
+        stack_bytes,
     };
     let arguments = list(kernel, ".args").iter();
     let places = arguments.map(|argument| add_argument(&mut info, argument));
@@ -221,7 +221,10 @@ fn add_argument<'a>(info: &mut KernelInfo, argument: &'a Value) -> Result<(&'a s
         )));
     }
     let Some(hidden) = kind.strip_prefix("hidden_") else {
-        info.explicit.push(bytes.clone());
+        info.explicit.push(Explicit {
+            bytes: bytes.clone(),
+            takes: takes(kind, argument)?,
+        });
         return Ok((kind, bytes));
     };
     if let Some(source) = source_of(hidden) {
@@ -235,6 +238,20 @@ fn add_argument<'a>(info: &mut KernelInfo, argument: &'a Value) -> Result<(&'a s
         info.hidden.push(Hidden { source, offset });
     }
     Ok((kind, bytes))
+}
+
+fn takes(kind: &str, argument: &Value) -> Result<Takes> {
+    Ok(match kind {
+        "by_value" => Takes::Value,
+        "global_buffer" if argument[".actual_access"].as_str() == Some("write_only") => {
+            Takes::Output
+        }
+        "global_buffer" => Takes::Pointer,
+        "dynamic_shared_pointer" => Takes::Lds {
+            align: number(argument, ".pointee_align")?.max(1),
+        },
+        _ => Takes::OpenClObject,
+    })
 }
 
 /// The bytes of [`ImplicitArgs`] that hold the hidden argument `kind`, unless it is always 0.

@@ -8,9 +8,9 @@ mod metadata;
 mod target;
 
 pub(crate) use bundle::Bundle;
-pub(crate) use kernel::KernelInfo;
 #[cfg(feature = "cuda")]
 pub(crate) use kernel::Workgroups;
+pub(crate) use kernel::{Explicit, KernelInfo, Takes};
 pub(crate) use loadable::check_loadable;
 pub(crate) use manifest::Manifest;
 pub(crate) use metadata::read_kernels;

@@ -29,7 +29,7 @@ pub struct Queue {
     lease: Mutex<Arc<Lease>>,
     failure: Arc<FirstFailure>,
     timing: Timing,
-    gpu: Gpu,
+    pub(crate) gpu: Gpu,
 }
 
 impl Queue {
@@ -66,7 +66,7 @@ impl Queue {
         Ok((kernel, sizes))
     }
 
-    fn submit(
+    pub(crate) fn submit(
         &self,
         session: &Arc<Session>,
         sizes: Option<Sizes>,

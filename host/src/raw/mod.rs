@@ -20,6 +20,7 @@
 //! ```
 
 mod agent;
+mod arguments;
 mod copy;
 mod dispatch;
 mod hardware_queue;

@@ -9,14 +9,14 @@ use aqlrt_abi::{Address, Grid, KernelDescription, KernelObject};
 use bytemuck::Pod;
 
 use super::DispatchBuilder;
-use crate::error::bail;
+use crate::error::{bail, error};
 use crate::session::{LoadedKernel, LoadedModule, Session};
-use crate::{Gpu, Result};
+use crate::{Error, Gpu, Result};
 
 /// Code loaded on one GPU. It is unloaded once it and all that was made from it are dropped.
 #[derive(Clone)]
 pub struct Module {
-    loaded: Arc<LoadedModule>,
+    pub(super) loaded: Arc<LoadedModule>,
     /// The module's context points into it.
     pub(super) session: Arc<Session>,
     pub(super) gpu: Gpu,
@@ -135,7 +135,7 @@ impl ModuleKernel {
     }
 
     /// Starts to describe a dispatch of it over `grid`.
-    pub fn prepare(&self, grid: Grid) -> DispatchBuilder {
+    pub fn prepare<'b>(&self, grid: Grid) -> DispatchBuilder<'b> {
         DispatchBuilder::new(self, grid)
     }
 
@@ -148,15 +148,19 @@ impl ModuleKernel {
         self.loaded.info.describe()
     }
 
+    pub(super) fn cut_off(&self) -> Error {
+        error!(
+            Fault,
+            "a fault has cut the module of `{}` off from the host; load it again",
+            self.loaded.info.name
+        )
+    }
+
     /// Refuses a kernel whose host calls would not be answered.
     pub(super) fn check_host_calls(&self) -> Result<()> {
         let (loaded, session) = (&self.loaded, &self.module.session);
         if loaded.needs.calls_host() && session.end_if_faulted() {
-            bail!(
-                Fault,
-                "a fault has cut the module of `{}` off from the host; load it again",
-                loaded.info.name
-            );
+            return Err(self.cut_off());
         }
         session.check_served(loaded)
     }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 
 use aqlrt_abi::typed::Kernel;
 use aqlrt_abi::wire::{
-    CELL_BYTES, CONTEXT_SYMBOL, Context, Fingerprint, KernelTarget, LaunchHeader, LaunchTarget,
-    MAX_EXPLICIT_ARG_BYTES, STEWARD_SYMBOL,
+    CONTEXT_SYMBOL, Context, Fingerprint, KernelTarget, LaunchTarget, MAX_EXPLICIT_ARG_BYTES,
+    STEWARD_SYMBOL,
 };
 use bytemuck::Zeroable;
 
@@ -45,6 +45,24 @@ pub(crate) struct LoadedKernel {
 }
 
 impl LoadedKernel {
+    /// The same code, launched by other rules.
+    pub(crate) fn adjusted(&self, adjust: impl FnOnce(&mut KernelInfo)) -> Arc<Self> {
+        let mut info = self.info.clone();
+        adjust(&mut info);
+        Arc::new(Self {
+            info,
+            needs: self.needs.clone(),
+            statics: self.statics.clone(),
+            launch_target: Lazy::default(),
+            ..*self
+        })
+    }
+
+    /// Whether its module is a Rust one for an AMD GPU, and so tied to its session.
+    pub(crate) fn has_steward(&self) -> bool {
+        self.steward.is_some()
+    }
+
     pub(super) fn steward(&self) -> Result<KernelTarget> {
         let name = &self.info.name;
         let missing = || {
@@ -193,8 +211,7 @@ impl Session {
             );
         };
         let bytes = kernel.info.explicit_bytes();
-        let room = CELL_BYTES - LaunchHeader::ARGS_OFFSET as usize;
-        if bytes > MAX_EXPLICIT_ARG_BYTES || kernel.info.segment_bytes > room {
+        if bytes > MAX_EXPLICIT_ARG_BYTES || !kernel.info.fits_a_cell() {
             bail!(
                 InvalidInput,
                 "kernel `{name}` takes {bytes} bytes of arguments, and the most is \

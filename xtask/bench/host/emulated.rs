@@ -24,7 +24,7 @@ pub fn builder() -> Builder {
 ///
 /// # Safety
 /// The kernel can run with these arguments.
-pub unsafe fn dispatch(rt: &Runtime, builder: DispatchBuilder) -> Result {
+pub unsafe fn dispatch(rt: &Runtime, builder: DispatchBuilder<'_>) -> Result {
     let (dispatch, done) = (builder.finish()?, Signal::new(rt, 1)?);
     let queue = HardwareQueue::new(&rt.gpu(0)?, 64)?;
     let mut packet = dispatch.packet();

@@ -1,5 +1,6 @@
 //! HSA's queues and signals, and the launching that is built on them.
 
+mod kernargs;
 mod ring;
 mod stream;
 
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use aqlrt_abi::protocol::signal::Update;
 use aqlrt_abi::{Address, Condition, HsaQueue, PacketId, QueueHandle, SignalHandle};
 
+pub(crate) use kernargs::KernargBlock;
 pub(crate) use ring::{HostRing, RingMemory};
 pub(crate) use stream::AqlStream;
 

@@ -14,7 +14,7 @@ use aqlrt_abi::{
     SignalHandle,
 };
 
-use super::{Aql, HardwareQueue, HostRing, ProducerCount, QueueSpec, Signal, Wakes};
+use super::{Aql, HardwareQueue, HostRing, KernargBlock, ProducerCount, QueueSpec, Signal, Wakes};
 use crate::Result;
 use crate::backend::{
     Batched, Completion, Gate, GpuId, HostBlock, MAX_BATCHED, MAX_DEPENDENCIES, Stream, Submission,
@@ -47,6 +47,8 @@ struct Ticket {
     has_launchers: bool,
     slab: Arc<HostBlock<Cell>>,
     cell: usize,
+    /// For a foreign kernel's arguments that do not fit the cell.
+    annex: Option<KernargBlock>,
     /// Whether a wait for this launch has polled already, so that later ones block at once.
     polled: AtomicBool,
     site: Site,
@@ -120,19 +122,15 @@ fn barrier(dependencies: &[Arc<dyn Completion>]) -> RawPacket {
 }
 
 impl AqlStream {
-    fn ticket(&mut self, launches: Option<i64>) -> Result<Arc<Ticket>> {
+    fn ticket(&mut self, launch: Option<&Submission<'_>>) -> Result<Arc<Ticket>> {
         let make = || Ticket::new(&self.site, &mut self.slab);
-        self.tickets.lend(make, |ticket| ticket.arm(launches))
+        self.tickets.lend(make, |ticket| ticket.arm(launch))
     }
 }
 
 impl Stream for AqlStream {
     unsafe fn launch(&mut self, launch: &Submission<'_>) -> Result<Arc<dyn Completion>> {
-        let ticket = self.ticket(
-            launch
-                .has_launchers
-                .then_some(1 + i64::from(launch.steward.is_some())),
-        )?;
+        let ticket = self.ticket(Some(launch))?;
         let end = launch.has_launchers.then(|| ticket.end(ticket.counter()));
         let mut dispatch = ticket.fill(launch, ticket.counter());
         dispatch.header = dispatch.header.with_barrier(true);
@@ -159,7 +157,8 @@ impl Stream for AqlStream {
         members: &[(Submission<'_>, bool)],
     ) -> Result<Arc<dyn Completion>> {
         let last = self.ticket(None)?;
-        let tickets = Result::<Vec<_>>::from_iter(members.iter().map(|_| self.ticket(None)))?;
+        let tickets =
+            Result::<Vec<_>>::from_iter(members.iter().map(|it| self.ticket(Some(&it.0))))?;
         let mut packets =
             Vec::from_iter(members[0].0.after.chunks(SIGNALS_PER_BARRIER).map(barrier));
         let last_to_wait = members.iter().rposition(|(_, waits)| *waits).unwrap_or(0);
@@ -247,6 +246,7 @@ impl Ticket {
             has_launchers: false,
             slab,
             cell,
+            annex: None,
             polled: AtomicBool::new(false),
             site: site.clone(),
         })
@@ -254,6 +254,12 @@ impl Ticket {
 
     /// Writes `launch` into its cell, and returns its packet. `tree` counts the launches of its tree.
     fn fill(&self, launch: &Submission<'_>, tree: SignalHandle) -> KernelDispatch {
+        if let Some(annex) = &self.annex {
+            // SAFETY: the ticket has just been lent, with a new annex for this kernel.
+            let mut dispatch = unsafe { annex.fill(launch.kernel, launch.sizes, launch.args) };
+            dispatch.completion_signal = self.counter();
+            return dispatch;
+        }
         let at = self.slab.address(self.cell);
         let kernarg = at.offset(LaunchHeader::ARGS_OFFSET);
         let mut dispatch = launch.kernel.target.packet(launch.sizes, kernarg);
@@ -280,8 +286,15 @@ impl Ticket {
         dispatch
     }
 
-    /// Readies it for a tree that, if it has launchers, starts with this many `launches`.
-    fn arm(&mut self, launches: Option<i64>) -> Result<()> {
+    /// Readies it for `launch`, or for no kernel.
+    fn arm(&mut self, launch: Option<&Submission<'_>>) -> Result<()> {
+        let Site { aql, gpu, .. } = &self.site;
+        let large = launch.map(|it| it.kernel).filter(|it| !it.fits_a_cell());
+        self.annex = large
+            .map(|it| KernargBlock::new(aql, *gpu, it))
+            .transpose()?;
+        let parent = launch.filter(|it| it.has_launchers);
+        let launches = parent.map(|it| 1 + i64::from(it.steward.is_some()));
         // Not by `Signal::store`, which may enter the driver to wake waiters: there are none.
         // Relaxed: publishing the packet releases it.
         value(&*self.signal).store(1, Relaxed);

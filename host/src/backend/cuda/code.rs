@@ -14,7 +14,7 @@ use super::sys::Pointer;
 use super::{ptx, traffic};
 use crate::Result;
 use crate::backend::Code;
-use crate::code::{KernelInfo, Workgroups};
+use crate::code::{Explicit, KernelInfo, Takes, Workgroups};
 use crate::error::error;
 
 /// The stack for recursion, and for calls through pointers, which formatting makes.
@@ -62,6 +62,11 @@ fn describe(device: &Device, module: &Module, entry: ptx::Entry) -> Result<Kerne
     let function = module.function(&entry.name)?;
     // SAFETY: it has just come from this module.
     let ask = |which| unsafe { module.attribute(function, which) };
+    let takes = Takes::Either;
+    let explicit = entry
+        .explicit
+        .into_iter()
+        .map(|bytes| Explicit { bytes, takes });
     Ok(KernelInfo {
         name: entry.name,
         target: KernelTarget {
@@ -77,10 +82,11 @@ fn describe(device: &Device, module: &Module, entry: ptx::Entry) -> Result<Kerne
             required: entry.attributes.workgroup,
             whole: false,
         },
-        explicit: entry.explicit,
+        explicit: explicit.collect(),
         hidden: Vec::new(),
         segment_bytes: entry.bytes,
         segment_align: size_of::<u64>(),
+        stack_bytes: None,
     })
 }
 
