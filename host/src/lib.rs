@@ -23,7 +23,7 @@ mod backend;
 mod buffer;
 mod builder;
 mod calls;
-mod code;
+pub mod code;
 mod error;
 mod faults;
 mod gpu;

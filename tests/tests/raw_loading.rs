@@ -145,8 +145,8 @@ fn a_module_lists_its_kernels_and_lends_only_its_own_bytes() {
     let module = load(&runtime(), &tiny_for("gfx1100")).unwrap();
     assert_fails(
         module.kernel("huge"),
-        ErrorKind::Load,
-        &["`huge`", "[tiny]"],
+        ErrorKind::InvalidInput,
+        &["`huge`", "`tiny`"],
     );
     let (range, descriptor) = (
         module.range(),
@@ -170,12 +170,12 @@ fn what_is_no_linked_code_object_is_refused() {
     other_processor[18] = 62;
     let endless_table = [&b"__CLANG_OFFLOAD_BUNDLE__"[..], &[0xff; 64]].concat();
     for (file, cause) in [
-        (&b""[..], "neither"),
+        (&b""[..], "empty"),
         (TINY.as_bytes(), "neither"),
-        (b"CCOB\x02\x00\x01\x00", "uncompressed"),
-        (b"\x7fELF", "not a loadable"),
+        (b"CCOB\x02\x00\x01\x00", "cut short"),
+        (b"\x7fELF", "cut short"),
         (&endless_table, "damaged"),
-        (&other_processor, "another kind of processor"),
+        (&other_processor, "host-only"),
         (&compile(TINY, &["-xc", "-mcpu=gfx1100"]), "link it"),
     ] {
         assert_fails(load(&rt, file), ErrorKind::Load, &[cause]);

@@ -12,6 +12,7 @@ use crate::{bundle, cache};
 ///
 /// Every kernel includes the expression, so it cannot hold the bytes. They are a symbol in a native
 /// library, which is compiled here. A crate would not do: rustdoc is not told where to find it.
+/// They have a section of their own, so that tools can find them in the program.
 pub(crate) fn code(package: &Package, compiler: &Compiler, bundle: &[u8]) -> Result<()> {
     let write = |name: &str, contents: &[u8]| {
         let path = package.out_dir.join(name);
@@ -25,6 +26,7 @@ pub(crate) fn code(package: &Package, compiler: &Compiler, bundle: &[u8]) -> Res
         #[repr(C, align({alignment}))]
         pub struct Aligned([u8; {len}]);
         #[unsafe(export_name = {name:?})]
+        #[unsafe(link_section = \".aqlrt_fatbin\")]
         pub static BUNDLE: Aligned = Aligned(*include_bytes!(\"kernels.bundle\"));"
     );
     let directory = package.out_dir.join("lib");

@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 pub(crate) use ids::{GpuId, GpuSet};
 pub(crate) use memory::{Block, Home, HostBlock, Place, read_at, write_at};
 
-use crate::code::{KernelInfo, Target};
+use crate::code::{KernelInfo, Symbol, Target};
 use crate::{Backend, Result, info};
 
 /// What never changes about a GPU.
@@ -117,6 +117,11 @@ pub(crate) enum Timing {
 /// A code object loaded on one GPU.
 pub(crate) trait Code: Send + Sync {
     fn kernels(&self) -> &[KernelInfo];
+
+    /// Empty if the platform does not say.
+    fn symbols(&self) -> &[Symbol] {
+        &[]
+    }
 
     /// The addresses that it covers; empty if the platform does not say.
     fn range(&self) -> Range<Address>;

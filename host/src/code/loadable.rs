@@ -1,4 +1,4 @@
-//! Checks on an ELF file before it goes to ROCr's loader, which crashes on a damaged one.
+//! Checks on an ELF file before it is read or loaded. ROCr's loader crashes on a damaged one.
 
 use std::ops::Range;
 
@@ -8,12 +8,17 @@ use object::read::elf::{
 };
 use object::{LittleEndian as Le, SectionIndex};
 
-use super::metadata::malformed;
+use super::damaged;
 use crate::Result;
 
 type Header = FileHeader64<Le>;
 
 const MAX_IMAGE_BYTES: u64 = 1 << 30;
+/// Linkers make about 20 and 10. The bounds keep down the cost of searching them.
+const MAX_SECTIONS: usize = 1024;
+const MAX_SEGMENTS: usize = 64;
+/// Names can share their bytes, as a rule only two ways.
+const MAX_NAME_SHARING: usize = 8;
 const MAX_ALIGN: u64 = 1 << 21;
 const DESCRIPTOR_BYTES: u64 = size_of::<aqlrt_abi::KernelDescriptor>() as u64;
 
@@ -31,19 +36,25 @@ fn require(holds: bool, flaw: &str) -> Result<(), Flaw> {
 }
 
 /// Refuses a file whose tables point outside it or its image. `file` is aligned to 8.
-pub(crate) fn check_loadable(file: &[u8]) -> Result<()> {
-    check(file).map_err(|flaw| malformed(flaw.0))
+pub(super) fn check_loadable(file: &[u8]) -> Result<()> {
+    check(file).map_err(|flaw| damaged("code object", flaw.0))
 }
 
 fn check(file: &[u8]) -> Result<(), Flaw> {
     let header = Header::parse(file)?;
-    require(
-        header.e_type(Le) == elf::ET_DYN,
-        "it is not linked as a shared object",
-    )?;
     let image = Image::new(header, file)?;
     let sections = header.sections(Le, file)?;
     require(!sections.is_empty(), "it has no sections")?;
+    require(
+        sections.len() <= MAX_SECTIONS,
+        "it has more than 1,024 sections",
+    )?;
+    let stored = sections.iter().filter_map(|it| Some(it.file_range(Le)?.1));
+    require(
+        stored.fold(0, u64::saturating_add) <= file.len() as u64,
+        "its sections exceed it",
+    )?;
+    let mut name_bytes = MAX_NAME_SHARING * file.len();
     for (index, section) in sections.enumerate().skip(1) {
         require(
             section.sh_type(Le) != elf::SHT_NULL,
@@ -71,7 +82,7 @@ fn check(file: &[u8]) -> Result<(), Flaw> {
             note?;
         }
         if let Some(symbols) = section.symbols(Le, file, &sections, index)? {
-            check_symbols(&sections, &symbols)?;
+            check_symbols(&sections, &symbols, &mut name_bytes)?;
         }
         if let Some((relocations, link)) = section.rela(Le, file)? {
             let symbols = sections.symbol_table_by_index(Le, file, link)?;
@@ -92,9 +103,14 @@ fn is_loaded(section: &elf::SectionHeader64<Le>) -> bool {
 fn check_symbols(
     sections: &SectionTable<'_, Header>,
     symbols: &SymbolTable<'_, Header>,
+    name_bytes: &mut usize,
 ) -> Result<(), Flaw> {
     for symbol in symbols.iter() {
-        let is_descriptor = symbols.symbol_name(Le, symbol)?.ends_with(b".kd");
+        let name = symbols.symbol_name(Le, symbol)?;
+        *name_bytes = name_bytes
+            .checked_sub(name.len())
+            .ok_or("its symbols' names exceed it")?;
+        let is_descriptor = name.ends_with(b".kd");
         let home = symbol.st_shndx(Le);
         require(
             symbol.st_type() < elf::STT_LOOS,
@@ -127,7 +143,15 @@ struct Image(Vec<Range<u64>>);
 impl Image {
     fn new(header: &Header, file: &[u8]) -> Result<Self, Flaw> {
         let mut loaded: Vec<Range<u64>> = Vec::new();
-        for segment in header.program_headers(Le, file)? {
+        let segments = header.program_headers(Le, file)?;
+        require(
+            segments.len() <= MAX_SEGMENTS,
+            "it has more than 64 segments",
+        )?;
+        let notes = segments.iter().filter(|it| it.p_type(Le) == elf::PT_NOTE);
+        let note_bytes = notes.map(|it| it.p_filesz(Le)).fold(0, u64::saturating_add);
+        require(note_bytes <= file.len() as u64, "its notes exceed it")?;
+        for segment in segments {
             require(
                 segment.data(Le, file).is_ok(),
                 "a segment lies outside the file",

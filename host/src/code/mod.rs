@@ -1,23 +1,63 @@
-//! Reading code objects and the bundles that hold them. Nothing here trusts its input.
+//! Files of GPU code from any compiler, read without a GPU.
+//!
+//! A [`File`] is a code object, an offload bundle, or a host program or library with bundles in it.
+//! [`raw::Module`](crate::raw::Module) loads one. Nothing here trusts its input.
+//!
+//! ```no_run
+//! use aqlrt::code::{File, Plain};
+//!
+//! for object in File::read("libkernels.so")?.objects() {
+//!     for kernel in object.kernels()? {
+//!         println!("{}: {}, {} VGPRs", object.target(), Plain(&kernel.name), kernel.vgprs);
+//!     }
+//! }
+//! # Ok::<(), aqlrt::Error>(())
+//! ```
 
 mod bundle;
+mod choice;
+mod compressed;
+mod contents;
+mod file;
+mod format;
+mod header;
 mod kernel;
+mod launchable;
+mod layout;
 mod loadable;
+mod lookup;
+mod mangling;
 mod manifest;
+mod message_pack;
 mod metadata;
+mod object;
+mod plain;
+mod processors;
+mod symbol;
 mod target;
+mod unit;
 
-pub(crate) use bundle::Bundle;
+pub use self::object::Object;
+pub use file::File;
+pub use metadata::{Argument, Kernel};
+pub use plain::Plain;
+pub use symbol::{Symbol, SymbolKind};
+
+pub(crate) use choice::{Choice, Refusal};
+pub(crate) use contents::Contents;
+pub(crate) use file::Source;
+pub(crate) use header::Header;
 #[cfg(feature = "cuda")]
 pub(crate) use kernel::Workgroups;
 pub(crate) use kernel::{Explicit, KernelInfo, Takes};
-pub(crate) use loadable::check_loadable;
-pub(crate) use manifest::Manifest;
-pub(crate) use metadata::read_kernels;
+pub(crate) use lookup::Names;
 pub(crate) use target::Target;
+pub(crate) use unit::Unit;
 
-use crate::Result;
-use crate::error::bail;
+use std::fmt::Display;
+
+use crate::error::{bail, error};
+use crate::{Error, Result};
 
 /// Refuses to fill a static of `size` bytes with `bytes` of another length.
 pub(crate) fn check_static_size(name: &str, size: u64, bytes: &[u8]) -> Result<()> {
@@ -42,6 +82,29 @@ pub(crate) fn aligned<'a>(object: &'a [u8], room: &'a mut Vec<u64>) -> &'a [u8] 
     let copy = &mut bytemuck::cast_slice_mut(room)[..object.len()];
     copy.copy_from_slice(object);
     copy
+}
+
+/// `reason` may quote the file.
+fn malformed(reason: impl Display) -> Error {
+    let reason = Plain(reason);
+    error!(Load, "not a loadable AMDGPU code object: {reason}")
+}
+
+fn damaged(what: &str, reason: impl Display) -> Error {
+    error!(
+        Load,
+        "the {what} is cut short or damaged: {reason}; copy or build it again"
+    )
+}
+
+/// The first few of `items`, and how many more there are.
+fn some_of(items: impl ExactSizeIterator<Item = impl Display>, most: usize) -> String {
+    let more = items.len().saturating_sub(most);
+    let shown: Vec<_> = items.take(most).map(|it| it.to_string()).collect();
+    match more {
+        0 => shown.join(", "),
+        _ => format!("{} and {more} more", shown.join(", ")),
+    }
 }
 
 /// Takes `len` bytes off the front of `bytes`.

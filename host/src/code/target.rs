@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::{Plain, processors};
 use crate::WaveSize;
 
 /// A processor and its settings. For code, a setting left out suits any GPU.
@@ -20,16 +21,6 @@ pub(crate) struct Amd {
     /// For code: built for 64 lanes where 32 is the default. For a GPU: what the user insists on.
     wide: Option<bool>,
 }
-
-/// The processors that each generic target covers, from "AMDGPU Generic Processors" in LLVM's guide.
-const GENERIC: &[(&str, &[&str])] = &[
-    ("gfx9-generic", &["900", "902", "904", "906", "909", "90c"]),
-    ("gfx9-4-generic", &["942", "950"]),
-    ("gfx10-1-generic", &["101"]),
-    ("gfx10-3-generic", &["103"]),
-    ("gfx11-generic", &["110", "115"]),
-    ("gfx12-generic", &["120"]),
-];
 
 /// How well code suits a GPU; more is better.
 pub(super) type Fit = u32;
@@ -56,14 +47,20 @@ impl Target {
             let id = id.strip_prefix("unknown").unwrap_or(id);
             return Some(Self::amd(id.trim_start_matches('-')));
         }
+        if name.ends_with("amdgcn-amd-amdhsa") {
+            return Some(Self::amd(""));
+        }
         let (_, capability) = name.split_once("nvptx64-nvidia-cuda--sm_")?;
         capability.parse().ok().map(Self::Nvidia)
     }
 
+    pub(super) fn has_processor(&self) -> bool {
+        !matches!(self, Self::Amd(amd) if amd.processor.is_empty())
+    }
+
     pub(super) fn with_wave_size(mut self, wave_size: Option<WaveSize>) -> Self {
-        // gfx9 has one wave size, so there is nothing to choose.
         if let Self::Amd(amd) = &mut self
-            && !amd.processor.starts_with("gfx9")
+            && !processors::is_always_wide(&amd.processor)
         {
             amd.wide = wave_size.map(|size| size == WaveSize::Wave64);
         }
@@ -78,27 +75,58 @@ impl Target {
             _ => None,
         }
     }
+
+    /// The setting that alone keeps code built for `self` off `gpu`, in words.
+    pub(super) fn clash(&self, gpu: &Self) -> Option<String> {
+        let (Self::Amd(code), Self::Amd(gpu)) = (self, gpu) else {
+            return None;
+        };
+        let (name, on) = code.clash(gpu).filter(|_| code.suits_processor(gpu))?;
+        let [wants, has] = if on { ["on", "off"] } else { ["off", "on"] };
+        Some(format!(
+            "the code wants {name} {wants}, and the GPU has it {has}"
+        ))
+    }
+
+    /// How else to build for it, to end a sentence.
+    pub(super) fn clang_advice(&self) -> String {
+        let Self::Amd(amd) = self else {
+            return String::new();
+        };
+        let id = self.clone().with_wave_size(None);
+        let wide = if amd.wide == Some(true) {
+            " and `-mwavefrontsize64`"
+        } else {
+            ""
+        };
+        format!(", or give clang `-mcpu={id}` (for HIP, `--offload-arch={id}`){wide}")
+    }
 }
 
 impl Amd {
     fn fit(&self, gpu: &Self) -> Option<Fit> {
         let exact = self.processor == gpu.processor;
         let wide = self.wide == Some(true);
-        let settings = [(self.sramecc, gpu.sramecc), (self.xnack, gpu.xnack)];
-        let agrees = |(code, gpu): &(Option<bool>, Option<bool>)| {
-            code.is_none_or(|on| on == gpu.unwrap_or(false))
-        };
-        let runs = (exact || self.covers(&gpu.processor))
-            && settings.iter().all(agrees)
+        let runs = self.suits_processor(gpu)
+            && self.clash(gpu).is_none()
             && gpu.wide.is_none_or(|wanted| wanted == wide);
-        let named = settings.iter().filter(|(code, _)| code.is_some()).count();
+        let named = self.sramecc.iter().chain(&self.xnack).count();
         runs.then_some(8 * Fit::from(exact) + 2 * named as Fit + Fit::from(!wide))
     }
 
-    fn covers(&self, processor: &str) -> bool {
-        let number = processor.strip_prefix("gfx").unwrap_or_default();
-        GENERIC.iter().any(|(generic, members)| {
-            *generic == self.processor && members.iter().any(|start| number.starts_with(start))
+    fn suits_processor(&self, gpu: &Self) -> bool {
+        self.processor == gpu.processor || processors::covers(&self.processor, &gpu.processor)
+    }
+
+    /// A setting that differs from that of `gpu`, and its value here.
+    fn clash(&self, gpu: &Self) -> Option<(&'static str, bool)> {
+        let settings = [
+            ("xnack", self.xnack, gpu.xnack),
+            ("sramecc", self.sramecc, gpu.sramecc),
+        ];
+        settings.into_iter().find_map(|(name, code, gpu)| {
+            code.filter(|on| *on != gpu.unwrap_or(false))
+                .map(|on| (name, on))
         })
     }
 }
@@ -110,7 +138,7 @@ impl fmt::Display for Target {
             Self::Nvidia(capability) => return write!(f, "sm_{capability}"),
             Self::Amd(amd) => amd,
         };
-        f.write_str(&amd.processor)?;
+        write!(f, "{}", Plain(&amd.processor))?;
         for (name, setting) in [("sramecc", amd.sramecc), ("xnack", amd.xnack)] {
             if let Some(on) = setting {
                 write!(f, ":{name}{}", if on { '+' } else { '-' })?;

@@ -160,7 +160,7 @@ impl<'b> DispatchBuilder<'b> {
             }
         }
         lowering.root.args = explicit;
-        let code = Arc::clone(&module.loaded);
+        let code = Arc::clone(&self.kernel.unit);
         lowering.root.claims.kept.push(code);
         queue.submit(&session, sizes, &mut lowering)
     }

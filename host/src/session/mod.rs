@@ -18,6 +18,7 @@ mod streams;
 mod submit;
 mod tree;
 mod trees;
+mod units;
 mod waiting;
 
 use std::hash::{BuildHasher, RandomState};
@@ -36,6 +37,7 @@ pub(crate) use streams::{FirstFailure, Lease};
 pub(crate) use submit::Member;
 pub(crate) use tree::{Tree, Watchers};
 pub(crate) use trees::Trees;
+pub(crate) use units::{Found, Units};
 
 use crate::backend::{GpuId, Platform};
 use crate::calls::{self, Services};

@@ -18,7 +18,7 @@ use super::statics::{self, Statics};
 use crate::Result;
 use crate::backend::{Code, GpuId, HostBlock};
 use crate::calls::Needs;
-use crate::code::{Bundle, KernelInfo, check_static_size};
+use crate::code::{Choice, KernelInfo, Refusal, Source, Unit, check_static_size};
 use crate::error::{bail, error};
 use crate::memory::Memory;
 use crate::util::lock;
@@ -76,13 +76,8 @@ impl LoadedKernel {
 }
 
 impl LoadedModule {
-    pub(crate) fn kernel(&self, name: &str) -> Result<Arc<LoadedKernel>> {
-        self.kernels.get(name).cloned().ok_or_else(|| {
-            let mut names: Vec<_> = self.kernels.keys().map(String::as_str).collect();
-            names.sort_unstable();
-            let names = names.join(", ");
-            error!(Load, "the module has no kernel `{name}`; it has [{names}]")
-        })
+    pub(super) fn kernel(&self, name: &str) -> Option<&Arc<LoadedKernel>> {
+        self.kernels.get(name)
     }
 
     pub(super) fn kernels(&self) -> impl Iterator<Item = &Arc<LoadedKernel>> {
@@ -91,11 +86,18 @@ impl LoadedModule {
 }
 
 impl Session {
-    /// Loads the code in `file` that suits `gpu`. Its kernels must not run once `self` is dropped.
-    pub(crate) fn load(&self, gpu: GpuId, file: &[u8]) -> Result<LoadedModule> {
-        let bundle = Bundle::parse(file)?;
+    pub(super) fn choose<'a>(
+        &self,
+        gpu: GpuId,
+        unit: Unit<'a>,
+    ) -> Result<Result<Choice<'a>, Refusal>> {
         let target = &self.platform.gpus()[gpu.index()].target;
-        let object = bundle.choose(gpu, target, self.settings.wave_size)?;
+        unit.choose(gpu, target, self.settings.wave_size)
+    }
+
+    /// Its kernels must not run once `self` is dropped.
+    pub(super) fn load(&self, gpu: GpuId, choice: &Choice<'_>) -> Result<LoadedModule> {
+        let Choice { object, manifest } = choice;
         let code: Arc<dyn Code> = self.platform.load(gpu, object)?.into();
         let statics = Statics::new(gpu, &code);
         let is_steward = |info: &&KernelInfo| info.name == STEWARD_SYMBOL;
@@ -105,7 +107,7 @@ impl Session {
             .find(is_steward)
             .map(|info| info.target);
         let describe = |info: &KernelInfo| {
-            let needs = self.services.learn(bundle.manifest.markers(&info.name))?;
+            let needs = self.services.learn(manifest.markers(&info.name))?;
             let kernel = LoadedKernel {
                 statics: statics.at_paths(&needs.statics)?,
                 needs,
@@ -172,7 +174,13 @@ impl Session {
         if let Some(module) = loaded() {
             return Ok(module);
         }
-        let module = Arc::new(self.load(gpu, bundle)?);
+        let mut module = None;
+        Source::Bytes(bundle).for_each_unit(|unit| {
+            let choice = self.choose(gpu, unit)?.map_err(|refusal| refusal.cause)?;
+            module = Some(Arc::new(self.load(gpu, &choice)?));
+            Ok(())
+        })?;
+        let module = module.expect("a file with no unit is refused");
         // SAFETY: nobody else knows the module yet.
         unsafe { self.written.restore(gpu, bundle, &module.statics)? };
         lock(&resident.modules).insert(key, Arc::clone(&module));
@@ -201,7 +209,7 @@ impl Session {
     ) -> Result<Arc<LoadedKernel>> {
         let module = self.module(gpu, bundle);
         let module = module.map_err(|cause| cause.context(format!("cannot load `{name}`")))?;
-        let Some(kernel) = (module.kernel(name).ok()).filter(|it| it.needs.is_of(fingerprint))
+        let Some(kernel) = (module.kernel(name).cloned()).filter(|it| it.needs.is_of(fingerprint))
         else {
             bail!(
                 Load,

@@ -8,21 +8,29 @@ use aqlrt_emu::{Image, Machine, limits};
 use super::refusal;
 use crate::Result;
 use crate::backend::{Code, GpuId, read_at, write_at};
-use crate::code::{KernelInfo, aligned, read_kernels};
+use crate::code::{Contents, KernelInfo, Symbol, aligned};
 
 pub(super) struct EmuCode {
     image: Image,
     kernels: Vec<KernelInfo>,
+    symbols: Vec<Symbol>,
 }
 
 impl EmuCode {
     pub(super) fn load(machine: &Machine, gpu: GpuId, object: &[u8]) -> Result<Self> {
         let mut room = Vec::new();
         let object = aligned(object, &mut room);
+        let contents = Contents::read_to_load(object)?;
         let image = machine.load(gpu.into(), object).map_err(refusal)?;
         let descriptor = |symbol: &str| Some(KernelObject(image.symbol(symbol)?.address));
-        let kernels = read_kernels(object, limits::MAX_LDS_BYTES, descriptor)?;
-        Ok(Self { image, kernels })
+        let kernels = contents.launchable(limits::MAX_LDS_BYTES, descriptor)?;
+        // The loader's own names are the file's, not plain text.
+        (kernels.iter()).for_each(|it| machine.name_kernel(it.target.object.0, &it.name));
+        Ok(Self {
+            image,
+            kernels,
+            symbols: contents.symbols,
+        })
     }
 
     fn offset(&self, address: Address) -> usize {
@@ -33,6 +41,10 @@ impl EmuCode {
 impl Code for EmuCode {
     fn kernels(&self) -> &[KernelInfo] {
         &self.kernels
+    }
+
+    fn symbols(&self) -> &[Symbol] {
+        &self.symbols
     }
 
     fn range(&self) -> Range<Address> {

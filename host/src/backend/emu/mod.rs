@@ -20,7 +20,7 @@ use super::{
     Block, Code, GpuFacts, GpuId, GpuSet, Home, Patience, Place, Platform, Stream, Timing, read_at,
     write_at,
 };
-use crate::code::Target;
+use crate::code::{Plain, Target};
 use crate::error::error;
 use crate::faults::Faults;
 use crate::{Backend, Error, Grain, Result, info};
@@ -76,7 +76,9 @@ fn refusal(cause: emu::Error) -> Error {
     match cause {
         emu::Error::GpuCount(_) => error!(InvalidInput, "{cause}"),
         emu::Error::OutOfMemory { .. } => error!(Exhausted, "{cause}; ask for less"),
-        emu::Error::BadCodeObject(_) | emu::Error::WrongTarget(_) => error!(Load, "{cause}"),
+        emu::Error::BadCodeObject(_) | emu::Error::WrongTarget(_) => {
+            error!(Load, "{}", Plain(cause))
+        }
         _ => error!(System, "{cause}"),
     }
 }

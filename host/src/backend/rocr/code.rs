@@ -11,7 +11,7 @@ use super::process::Hsa;
 use super::sys::*;
 use crate::Result;
 use crate::backend::{Code, GpuId};
-use crate::code::{KernelInfo, check_loadable, read_kernels};
+use crate::code::{self, Contents, Header, KernelInfo};
 use crate::error::{bail, error};
 use crate::util::lock;
 
@@ -25,6 +25,7 @@ pub(super) struct RocrCode {
     file: Vec<u64>,
     range: Range<Address>,
     kernels: Vec<KernelInfo>,
+    symbols: Vec<code::Symbol>,
 }
 
 impl RocrCode {
@@ -38,25 +39,37 @@ impl RocrCode {
             file: vec![0; object.len().div_ceil(size_of::<u64>())],
             range: Address::NULL..Address::NULL,
             kernels: Vec::new(),
+            symbols: Vec::new(),
         };
         let file = &mut bytemuck::cast_slice_mut::<_, u8>(&mut code.file)[..object.len()];
         file.copy_from_slice(object);
-        check_loadable(file)?;
-        let loaded = code.freeze(object.len());
-        let loaded = loaded.map_err(|cause| error!(Load, "{gpu} cannot load the code: {cause}; build it for `{}` itself, as code object version 4 to 6", hsa.topology.gpus[gpu.index()].target))?;
+        let contents = Contents::read_to_load(file)?;
+        let is_generic = Header::read(file)?.is_generic();
+        let loaded = code.freeze(object.len()).map_err(|cause| {
+            let target = &hsa.topology.gpus[gpu.index()].target;
+            let reason = match is_generic {
+                true => "its target is generic, and ROCr refuses generic targets up to release 6.3",
+                false => "ROCr refuses it",
+            };
+            error!(
+                Load,
+                "{gpu} cannot load the code: {reason} ({cause}); build it for `{target}` itself"
+            )
+        })?;
 
         let get = |key| hsa.calls.get(loaded, key);
         let start = Address(get(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_BASE)?);
         code.range =
             start..start.offset(get(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE)?);
         let max_lds = hsa.topology.details(gpu).limits.lds_bytes;
-        code.kernels = read_kernels(object, max_lds, |name| {
+        code.kernels = contents.launchable(max_lds, |name| {
             let object = (hsa.calls).get(
                 code.symbol(name).ok()??,
                 HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT,
             );
             object.ok().map(KernelObject)
         })?;
+        code.symbols = contents.symbols;
         let names = (code.kernels.iter()).map(|it| (it.target.object, it.name.clone()));
         lock(&hsa.kernel_names).extend(names);
         Ok(code)
@@ -114,6 +127,10 @@ impl RocrCode {
 impl Code for RocrCode {
     fn kernels(&self) -> &[KernelInfo] {
         &self.kernels
+    }
+
+    fn symbols(&self) -> &[code::Symbol] {
+        &self.symbols
     }
 
     fn range(&self) -> Range<Address> {
