@@ -174,8 +174,18 @@ pub struct Site {
     pub lane: Option<u32>,
     /// The address of the instruction.
     pub pc: u64,
-    /// The instruction's name, if it has one.
+    /// The instruction's text, if it has any.
     pub instruction: Option<String>,
+}
+
+/// Something that a runtime gives kernels through a hidden argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Service {
+    /// The argument's kind in a code object's metadata.
+    pub argument: &'static str,
+    /// What it points to.
+    pub purpose: &'static str,
 }
 
 /// What stopped a queue, and where.
@@ -198,6 +208,8 @@ pub struct Fault {
     pub site: Option<Site>,
     /// The mapping nearest to [`Cause::address`].
     pub nearest: Option<Nearest>,
+    /// If the wave followed a null pointer, the services for which it had loaded one.
+    pub missing_services: Vec<Service>,
     /// The machine's seed.
     pub seed: u64,
 }
@@ -205,7 +217,7 @@ pub struct Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.kernel, self.kernel_object) {
-            (Some(name), _) => write!(f, "kernel `{name}`")?,
+            (Some(name), _) => write!(f, "kernel `{}`", name.escape_debug())?,
             (None, Some(object)) => write!(f, "the kernel at {object:#x}")?,
             (None, None) => write!(f, "a queue")?,
         }
@@ -219,10 +231,19 @@ impl fmt::Display for Fault {
             }
             write!(f, " the {state}allocation `{label}` of {bytes} bytes")?;
         }
+        for Service { argument, purpose } in &self.missing_services {
+            write!(
+                f,
+                "; the wave had loaded the hidden argument `{argument}`, which is 0: "
+            )?;
+            write!(f, "its launcher does not provide {purpose}")?;
+        }
         write!(f, " (")?;
         if let Some(site) = &self.site {
-            let instruction = site.instruction.as_deref().unwrap_or("pc");
-            write!(f, "{instruction} at {:#x}, ", site.pc)?;
+            match &site.instruction {
+                Some(instruction) => write!(f, "`{instruction}` at {:#x}, ", site.pc)?,
+                None => write!(f, "pc at {:#x}, ", site.pc)?,
+            }
             write!(f, "workgroup {:?}, wave {}, ", site.workgroup, site.wave)?;
             if let Some(lane) = site.lane {
                 write!(f, "lane {lane}, ")?;

@@ -13,6 +13,7 @@
 mod alu;
 mod config;
 mod counters;
+pub mod disassembly;
 mod error;
 mod exec;
 mod fault;
@@ -28,8 +29,9 @@ mod wave;
 pub use config::{Config, EventId, GpuId, GpuSet, InterruptHandler, SlotRelease};
 pub use counters::{Counters, Effort};
 pub use error::Error;
-pub use fault::{Access, Cause, Fault, Nearest, Operation, Site};
+pub use fault::{Access, Cause, Fault, Nearest, Operation, Service, Site};
 pub use loader::{Image, Symbol};
 pub use machine::Machine;
 pub use memory::{Allocation, Attributes, Grain, Home};
 pub use queue::{Queue, QueueLayout};
+pub use wave::WaveSize;

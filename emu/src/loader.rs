@@ -10,7 +10,7 @@ use object::{RelocationFlags, RelocationTarget};
 
 use crate::{Allocation, Attributes, Error, GpuId, Machine};
 
-type Elf<'a> = ElfFile64<'a, LittleEndian>;
+pub(crate) type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 // From "ELF Code Object" in LLVM's AMDGPUUsage.
 const MACHINE_MASK: u32 = 0xff;
@@ -19,7 +19,7 @@ const MACHINE_GFX11_GENERIC: u32 = 0x54;
 const R_AMDGPU_NONE: u32 = 0;
 const R_AMDGPU_ABS64: u32 = 3;
 const R_AMDGPU_RELATIVE64: u32 = 13;
-const DESCRIPTOR_SUFFIX: &str = ".kd";
+pub(crate) const DESCRIPTOR_SUFFIX: &str = ".kd";
 
 const PAGE: u64 = 4096;
 const MAX_ALIGN: u64 = 1 << 21;
@@ -104,11 +104,11 @@ impl Image {
     }
 }
 
-fn malformed(reason: impl ToString) -> Error {
+pub(crate) fn malformed(reason: impl ToString) -> Error {
     Error::BadCodeObject(reason.to_string())
 }
 
-fn parse(code_object: &[u8]) -> Result<Elf<'_>, Error> {
+pub(crate) fn parse(code_object: &[u8]) -> Result<Elf<'_>, Error> {
     let file = Elf::parse(code_object).map_err(malformed)?;
     let header = file.elf_header();
     if header.e_machine.get(LittleEndian) != elf::EM_AMDGPU {

@@ -183,7 +183,8 @@ impl Machine {
     }
 
     /// Names the kernel whose descriptor is at `kernel_object` in fault reports, until its memory is
-    /// unmapped. [`load`](Self::load) does this for the kernels that it loads.
+    /// unmapped. [`load`](Self::load) does this for the kernels that it loads. Any other is
+    /// looked for among the dynamic symbols of the image around it.
     pub fn name_kernel(&self, kernel_object: u64, name: impl Into<String>) {
         (self.shared.lock().kernel_names).insert(kernel_object, name.into());
     }

@@ -95,11 +95,9 @@ fn round(
     let mut activity = Activity::Idle;
     engine.random.shuffle(&mut core.queues);
     for queue in &mut core.queues {
-        match queue.turn(&core.memory, engine) {
+        match queue.turn(&core.memory, &core.kernel_names, engine) {
             Ok(done) => activity = activity.max(done),
-            Err(mut fault) => {
-                let kernel = fault.kernel_object;
-                fault.kernel = kernel.and_then(|it| core.kernel_names.get(&it).cloned());
+            Err(fault) => {
                 faults.extend(queue.on_fault.take().map(|handler| (handler, *fault)));
                 activity = Activity::Busy;
             }

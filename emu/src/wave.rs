@@ -1,5 +1,7 @@
 //! The registers of one wave.
 
+use aqlrt_abi::{KernelDescriptor, KernelProperties};
+
 /// Lanes in one [`Row`].
 pub(crate) const ROW_LANES: usize = 32;
 
@@ -21,9 +23,20 @@ pub(crate) const PRIVATE_APERTURE_HI: u32 = 2 << 16;
 
 /// How many lanes a wave has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum WaveSize {
+pub enum WaveSize {
+    /// 32 lanes.
     Wave32,
+    /// 64 lanes.
     Wave64,
+}
+
+impl WaveSize {
+    pub(crate) fn of(kernel: &KernelDescriptor) -> Self {
+        match (kernel.kernel_code_properties).contains(KernelProperties::WAVEFRONT_SIZE_32) {
+            true => Self::Wave32,
+            false => Self::Wave64,
+        }
+    }
 }
 
 /// One vector register of 32 lanes, side by side so that the host's vector unit can work on it.

@@ -8,7 +8,6 @@ use aqlrt_emu::{Cause, Fault};
 use bytemuck::Zeroable;
 
 use crate::driver::Driver;
-use crate::kernel_name::kernel_name;
 use crate::memory::{ADDRESS_LIMIT, Memory};
 use crate::queues::{Addresses, Serial};
 use crate::topology::driver_id;
@@ -92,10 +91,9 @@ fn symptom(fault: &Fault, memory: &Memory) -> Symptom {
 }
 
 /// Prints the report of the fault that stopped `queue`, then raises it.
-pub(crate) fn deliver(driver: &Driver, queue: Serial, mut fault: Fault) {
+pub(crate) fn deliver(driver: &Driver, queue: Serial, fault: Fault) {
     // While these are held, neither the queue nor its signal can go.
     let (mut queues, memory) = (lock(&driver.queues), lock(&driver.memory));
-    fault.kernel = fault.kernel_object.and_then(|it| kernel_name(&memory, it));
     report(&fault);
     let addresses = queues.addresses(queue);
     let raise = |error| {

@@ -8,7 +8,6 @@ mod errno;
 mod events;
 mod faults;
 mod ioctl;
-mod kernel_name;
 mod memory;
 mod preload;
 mod queues;

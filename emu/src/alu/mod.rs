@@ -12,12 +12,14 @@ mod operand;
 mod scalar;
 #[cfg(test)]
 mod tests;
+mod text;
 mod value;
 mod vector;
 
 use std::fmt;
 
 use crate::wave::{Wave, WaveSize};
+pub(crate) use text::print;
 use vector::Simd;
 
 /// Why some words are not an instruction that can run.

@@ -156,6 +156,14 @@ impl Uniform {
     }
 }
 
+/// The bits of the `f16` that one of [`INLINE_FLOAT_CODES`] stands for.
+pub(super) fn inline_half(code: u32) -> u64 {
+    inline_float(
+        INLINE_FLOATS[(code - INLINE_FLOAT_CODES.start) as usize],
+        Type::F16,
+    )
+}
+
 /// Integer operands of 16 bits get the low half of the `f32`; pairs get zero in their high half.
 fn inline_float(value: f64, ty: Type) -> u64 {
     match ty {

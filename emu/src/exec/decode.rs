@@ -66,19 +66,25 @@ impl Inst {
     }
 }
 
-/// Decodes the instruction at `pc`, which starts at `words[0]`.
-pub(super) fn decode(words: [u32; 3], pc: u64, size: WaveSize) -> Result<Inst, Cause> {
-    let [word, second, _] = words;
-    let (bytes, decoded) = match field(word, 26, 6) {
-        0b11_0110 => (8, ds::decode(word, second)),
-        0b11_0111 => (8, flat::decode(word, second)),
-        0b11_1000 => (8, buffer::decode(word, second)),
-        0b11_1101 => (8, scalar_load::decode(word, second)),
+/// The length and the meaning of an instruction that is not arithmetic. An image instruction may
+/// have a word more.
+pub(super) fn identify(word: u32, second: u32) -> Option<(u8, Decoded)> {
+    let (bytes, decoded) = match field(word, 24, 8) {
+        0xd8..=0xdb => (8, ds::decode(word, second)),
+        0xdc..=0xdf => (8, flat::decode(word, second)),
+        0xe0..=0xe3 => (8, buffer::decode(word, second)),
+        0xf4..=0xf7 => (8, scalar_load::decode(word, second)),
+        0xcd | 0xe8.. => (8, None),
         _ => (4, control::decode(word)),
     };
-    let (mnemonic, op, bytes) = match decoded.or_else(|| graphics::decode(word)) {
-        Some((mnemonic, Ok(op))) => (mnemonic, op, bytes),
-        Some((mnemonic, Err(reason))) => {
+    Some((bytes, decoded.or_else(|| graphics::decode(word))?))
+}
+
+/// Decodes the instruction at `pc`, which starts at `words[0]`.
+pub(super) fn decode(words: [u32; 3], pc: u64, size: WaveSize) -> Result<Inst, Cause> {
+    let (mnemonic, op, bytes) = match identify(words[0], words[1]) {
+        Some((bytes, (mnemonic, Ok(op)))) => (mnemonic, op, bytes),
+        Some((_, (mnemonic, Err(reason)))) => {
             return Err(Cause::RefusedInstruction { mnemonic, reason });
         }
         None => match alu::decode(words, size) {

@@ -10,7 +10,7 @@ use crate::wave::{Bank, ROW_LANES, Row, Wave, sreg};
 
 /// How an instruction uses its address register and its offset.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+pub(super) enum Form {
     One,
     /// Two accesses, whose offsets count in this many elements.
     Two(u8),
@@ -30,7 +30,7 @@ pub(super) struct Ds {
     offset: u16,
 }
 
-fn operation(opcode: u32) -> Option<(&'static str, Form, Kind, u8)> {
+pub(super) fn operation(opcode: u32) -> Option<(&'static str, Form, Kind, u8)> {
     use self::Atomic::*;
     use Form::*;
     use Kind::{Atomic, Load, LoadSigned, Store};

@@ -18,12 +18,14 @@ mod scalar_load;
 mod scratch;
 #[cfg(test)]
 mod tests;
+mod text;
 mod transfer;
 
 pub(crate) use cache::CodeCache;
 pub(crate) use lds::Lds;
 pub(crate) use polling::Polling;
 pub(crate) use scratch::Scratch;
+pub(crate) use text::print;
 
 use crate::machine::Clock;
 use crate::memory::Bus;

@@ -9,6 +9,7 @@ use std::ptr::NonNull;
 
 use super::decode::decode;
 use super::{CodeCache, Context, Lds, Scratch, Stop, Target, run};
+use crate::disassembly::Instruction;
 use crate::machine::Clock;
 use crate::memory::{Bus, Memory, Traffic};
 use crate::random::Random;
@@ -90,7 +91,7 @@ fn disassemble(encodings: &BTreeSet<Vec<u8>>) -> BTreeMap<Vec<u8>, String> {
         let bytes = bytes
             .split(',')
             .map(|it| u8::from_str_radix(&it[2..], 16).unwrap());
-        Some((bytes.collect(), text.trim().to_owned()))
+        Some((bytes.collect(), text.trim().replace("  ", " ")))
     };
     let lines = str::from_utf8(&output.stdout)
         .unwrap()
@@ -124,8 +125,7 @@ fn read(bytes: &[u8]) -> Option<(&'static str, Option<(usize, u32)>)> {
     }
 }
 
-#[test]
-fn the_decoder_agrees_with_llvm() {
+fn seeded_encodings() -> BTreeSet<Vec<u8>> {
     let mut random = Random::new(1);
     let mut encodings = BTreeSet::new();
     for format in &FORMATS {
@@ -140,6 +140,40 @@ fn the_decoder_agrees_with_llvm() {
             (0..24).for_each(|_| add(format.encode(opcode, &mut random)));
         }
     }
+    encodings
+}
+
+#[test]
+fn the_text_is_llvms() {
+    let mut encodings = seeded_encodings();
+    // Images again, with their addresses in registers apart.
+    let images = encodings.iter().filter(|it| it[3] & 0xfc == 0xf0);
+    let apart = images.map(|it| [&[it[0] | 1], &it[1..], &[7, 3, 90, 20]].concat());
+    encodings.extend(apart.collect::<Vec<_>>());
+    let llvm = disassemble(&encodings);
+    let texts: Vec<_> = llvm.values().map(String::as_str).collect();
+    let mut assembler = tools::tool("llvm-mc");
+    assembler.args(["-triple=amdgcn", "-mcpu=gfx1100", "-mattr=+real-true16"]);
+    let errors = tools::pipe_unchecked(&mut assembler, &texts.join("\n")).stderr;
+    // It quotes each line that it cannot read back.
+    let rejected: BTreeSet<_> = str::from_utf8(&errors).unwrap().lines().collect();
+    let (mut compared, mut differences) = (0, Vec::new());
+    for (bytes, text) in &llvm {
+        let ours = Instruction::read(bytes, 0, WaveSize::Wave32).unwrap();
+        if !rejected.contains(&**text) {
+            compared += 1;
+            if (&ours.to_string(), ours.encoding()) != (text, bytes) {
+                differences.push(format!("{bytes:02x?}: `{ours}`, not `{text}`"));
+            }
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert!(compared > 2000, "only {compared} were compared");
+}
+
+#[test]
+fn the_decoder_agrees_with_llvm() {
+    let encodings = seeded_encodings();
     let llvm = disassemble(&encodings);
     let (mut theirs, mut ran) = (BTreeSet::new(), BTreeSet::new());
     for (bytes, text) in &llvm {

@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
-use super::{Addresses, Attributes, Grain, Home, Lanes, Memory, Region, Selection, Span};
+use super::{
+    Addresses, ArgumentLoads, Attributes, Grain, Home, Lanes, Memory, Region, Selection, Span,
+};
 use crate::wave::ROW_LANES;
 use crate::{Access, Cause, Counters, GpuId, Operation};
 
@@ -30,6 +32,8 @@ pub(crate) struct Trace {
 pub(crate) struct Traffic {
     pub(crate) counters: Counters,
     pub(crate) trace: Trace,
+    /// Those of the wave whose turn it is.
+    pub(crate) arguments: ArgumentLoads,
     /// A store to fine-grained memory has not been followed by a fence.
     unfenced: bool,
 }
@@ -91,7 +95,10 @@ impl<'m> Bus<'m> {
         let region = self.memory.admit(self.gpu, access, hint)?;
         match access.operation {
             Operation::Fetch => region.fetched.set(true),
-            Operation::Load | Operation::Atomic => self.traffic.trace.read = true,
+            Operation::Load | Operation::Atomic => {
+                self.traffic.trace.read = true;
+                self.traffic.arguments.note(access);
+            }
             Operation::Store => self.traffic.unfenced |= region.attributes.grain == Grain::Fine,
         }
         Ok(region)

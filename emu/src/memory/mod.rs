@@ -1,6 +1,7 @@
 //! The guest address space, which all GPUs of a machine share.
 
 mod allocation;
+mod argument_loads;
 mod bus;
 mod lanes;
 mod span;
@@ -12,6 +13,7 @@ use std::ptr::NonNull;
 
 pub use allocation::Allocation;
 pub(crate) use allocation::Backing;
+pub(crate) use argument_loads::ArgumentLoads;
 pub(crate) use bus::{Bus, Hint, Trace, Traffic};
 pub(crate) use lanes::{Addresses, Cells, Lanes, Selection};
 pub(crate) use span::Span;

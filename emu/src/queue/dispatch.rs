@@ -1,9 +1,11 @@
 //! A running kernel: its resident workgroups, and their waves' turns.
 
 use super::launch::Launch;
+use super::port::Port;
 use super::processor::Failure;
 use super::resident::{Resident, State, Surroundings};
-use crate::exec::Lds;
+use crate::disassembly::Instruction;
+use crate::exec::{Lds, Target};
 use crate::memory::Memory;
 use crate::scheduler::{Activity, Engine};
 use crate::{Config, Site};
@@ -95,6 +97,16 @@ fn successor(mut id: [u32; 3], counts: [u32; 3]) -> Option<[u32; 3]> {
     None
 }
 
+/// The text of the instruction at `pc`, if there is one.
+#[cold]
+fn disassemble(pc: u64, Target { gpu, size, .. }: Target, memory: &Memory) -> Option<String> {
+    let words = (0..Instruction::LONGEST as u64).step_by(4);
+    let words = words.map_while(|at| Port { memory, gpu }.load(pc.checked_add(at)?).ok());
+    let code: Vec<u8> = words.flat_map(|word: [u8; 4]| word).collect();
+    let instruction = Instruction::read(&code, pc, size)?;
+    (pc.is_multiple_of(4) && !instruction.is_data()).then(|| instruction.to_string())
+}
+
 impl Workgroup {
     fn start(&mut self, id: [u32; 3], launch: &Launch, engine: &mut Engine) {
         self.id = id;
@@ -108,6 +120,7 @@ impl Workgroup {
             let mut resident =
                 (engine.registers).take(launch.target.size, place, launch.scratch_bytes);
             launch.start(&mut resident.wave, id, extent, place);
+            resident.arguments = launch.arguments;
             self.waves.push(resident);
         }
         engine.traffic.counters.waves += u64::from(waves);
@@ -130,15 +143,19 @@ impl Workgroup {
             engine,
         };
         for resident in &mut self.waves {
-            activity = activity.max(resident.turn(&mut around).map_err(|trip| Failure {
-                site: Some(Site {
-                    workgroup: self.id,
-                    wave: resident.place,
-                    lane: trip.lane,
-                    pc: trip.pc,
-                    instruction: trip.instruction.map(String::from),
-                }),
-                cause: trip.cause,
+            activity = activity.max(resident.turn(&mut around).map_err(|trip| {
+                Failure {
+                    site: Some(Site {
+                        workgroup: self.id,
+                        wave: resident.place,
+                        lane: trip.lane,
+                        pc: trip.pc,
+                        instruction: (disassemble(trip.pc, launch.target, memory))
+                            .or(trip.instruction.map(String::from)),
+                    }),
+                    cause: trip.cause,
+                    arguments: resident.arguments,
+                }
             })?);
         }
 

@@ -10,6 +10,7 @@ use crate::exec::{Target, field};
 use crate::limits::{
     MAX_LDS_BYTES, MAX_WAVE_SCRATCH_BYTES, MAX_WORKGROUP_SIZE, POISON, POISON_WORD,
 };
+use crate::memory::ArgumentLoads;
 use crate::wave::{ROW_LANES, Row, Wave, WaveSize, sreg};
 use crate::{Cause, Operation};
 
@@ -30,6 +31,8 @@ pub(super) struct Launch {
     pub(super) target: Target,
     pub(super) lds_bytes: u32,
     pub(super) scratch_bytes: u32,
+    /// What each wave starts with.
+    pub(super) arguments: ArgumentLoads,
     grid: [u32; 3],
     workgroup: [u32; 3],
     entry: u64,
@@ -49,11 +52,8 @@ impl Launch {
         let (descriptor, entry) = read_descriptor(packet.kernel_object.0, port)?;
         let (rsrc1, rsrc2) = (descriptor.compute_pgm_rsrc1, descriptor.compute_pgm_rsrc2);
         let properties = descriptor.kernel_code_properties;
-        let (size, granule) = if properties.contains(KernelProperties::WAVEFRONT_SIZE_32) {
-            (WaveSize::Wave32, 8)
-        } else {
-            (WaveSize::Wave64, 4)
-        };
+        let size = WaveSize::of(&descriptor);
+        let granule = if size == WaveSize::Wave32 { 8 } else { 4 };
         let target = Target {
             gpu: port.gpu,
             size,
@@ -67,6 +67,7 @@ impl Launch {
             target,
             lds_bytes: packet.group_segment_size,
             scratch_bytes: if has_scratch { scratch_bytes } else { 0 },
+            arguments: ArgumentLoads::new(packet.kernarg_address.0, descriptor.kernarg_size),
             grid: packet.grid_size,
             workgroup: packet.workgroup_size.map(u32::from),
             entry,

@@ -2,12 +2,14 @@
 
 mod dispatch;
 mod launch;
+mod loaded_image;
 mod packet;
 mod port;
 mod processor;
 mod resident;
 mod ring;
 mod scratch;
+mod services;
 
 use std::ptr::NonNull;
 use std::sync::Arc;

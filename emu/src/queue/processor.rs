@@ -1,18 +1,20 @@
 //! The packet processor of one queue.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use aqlrt_abi::{KernelDispatch, KernelObject, PacketId, PacketType, RawPacket, SignalHandle};
 
 use super::dispatch::Dispatch;
 use super::launch::{Launch, Origin};
+use super::loaded_image::LoadedImage;
 use super::packet::Work;
 use super::port::Port;
 use super::ring::{Head, Ring};
 use super::scratch::ScratchGrant;
-use super::{FaultHandler, QueueId, QueueLayout};
+use super::{FaultHandler, QueueId, QueueLayout, services};
 use crate::limits::MAX_RUNNING_DISPATCHES;
-use crate::memory::{Backing, Memory};
+use crate::memory::{ArgumentLoads, Backing, Memory};
 use crate::scheduler::{Activity, Engine};
 use crate::{Attributes, Cause, Config, Error, Fault, GpuId, Site, SlotRelease};
 
@@ -41,11 +43,16 @@ struct Running {
 pub(super) struct Failure {
     pub(super) cause: Cause,
     pub(super) site: Option<Site>,
+    pub(super) arguments: ArgumentLoads,
 }
 
 impl From<Cause> for Box<Failure> {
     fn from(cause: Cause) -> Self {
-        Box::new(Failure { cause, site: None })
+        Box::new(Failure {
+            cause,
+            site: None,
+            arguments: ArgumentLoads::default(),
+        })
     }
 }
 
@@ -117,6 +124,7 @@ impl Processor {
     pub(crate) fn turn(
         &mut self,
         memory: &Memory,
+        kernel_names: &BTreeMap<u64, String>,
         engine: &mut Engine,
     ) -> Result<Activity, Box<Fault>> {
         if self.faulted || self.suspended {
@@ -135,21 +143,44 @@ impl Processor {
                 let message = literal.or_else(|| panic.downcast_ref().cloned());
                 Err(Cause::Internal(message.unwrap_or_default()).into())
             })
-            .map_err(|failure: Box<Failure>| self.stop(*failure, memory))
+            .map_err(|failure: Box<Failure>| self.stop(*failure, kernel_names, port))
     }
 
-    fn stop(&mut self, Failure { cause, site }: Failure, memory: &Memory) -> Box<Fault> {
+    fn stop(
+        &mut self,
+        failure: Failure,
+        kernel_names: &BTreeMap<u64, String>,
+        port: Port<'_>,
+    ) -> Box<Fault> {
+        let Failure {
+            cause,
+            site,
+            arguments,
+        } = failure;
         self.faulted = true;
         self.running.clear();
         let ticket = self.current;
+        let kernel_object = ticket.and_then(|it| Some(it.kernel_object?.0));
+        let image = kernel_object.and_then(|address| LoadedImage::around(address, port));
+        let kernel = kernel_object.and_then(|address| {
+            (kernel_names.get(&address).cloned()).or_else(|| image.as_ref()?.kernel_name(address))
+        });
+        let missing_services = (image.filter(|_| services::is_null_access(&cause)))
+            .and_then(|image| image.kernel_metadata(kernel.as_ref()?))
+            .map_or(Vec::new(), |kernel| {
+                services::missing(&kernel, arguments, port)
+            });
         Box::new(Fault {
-            nearest: cause.address().and_then(|address| memory.nearest(address)),
+            missing_services,
+            nearest: cause
+                .address()
+                .and_then(|address| port.memory.nearest(address)),
             cause,
             gpu: self.gpu,
             packet_id: ticket.map_or(self.ring.next_id(), |it| it.id).0,
             completion_signal: ticket.map_or(0, |it| it.completion_signal.0),
-            kernel_object: ticket.and_then(|it| Some(it.kernel_object?.0)),
-            kernel: None,
+            kernel_object,
+            kernel,
             site,
             seed: self.config.seed,
         })

@@ -1,7 +1,7 @@
 //! A wave between its turns, and whether it is working or waiting.
 
 use crate::exec::{self, Context, Lds, Polling, Scratch, Stop, Target, Trip};
-use crate::memory::{Bus, Memory, Trace};
+use crate::memory::{ArgumentLoads, Bus, Memory, Trace};
 use crate::scheduler::{Activity, Engine};
 use crate::wave::{Row, Wave, WaveSize};
 
@@ -46,6 +46,7 @@ pub(super) struct Resident {
     /// Its place in the workgroup.
     pub(super) place: u32,
     pub(super) state: State,
+    pub(super) arguments: ArgumentLoads,
     quiet: Quiet,
     polling: Polling,
     /// One for each bank.
@@ -98,6 +99,7 @@ impl Resident {
 
     fn run(&mut self, budget: u32, around: &mut Surroundings<'_>) -> Result<State, Box<Trip>> {
         let engine = &mut *around.engine;
+        engine.traffic.arguments = self.arguments;
         let mut context = Context {
             bus: Bus {
                 memory: around.memory,
@@ -112,14 +114,14 @@ impl Resident {
             interrupts: &mut engine.interrupts,
         };
         let code = &mut engine.code;
-        Ok(
-            match exec::run(&mut self.wave, around.target, code, &mut context, budget)? {
-                Stop::Preempted => State::Running,
-                Stop::Sleep => State::Sleeping,
-                Stop::Barrier => State::AtBarrier,
-                Stop::End => State::Ended,
-            },
-        )
+        let stop = exec::run(&mut self.wave, around.target, code, &mut context, budget);
+        self.arguments = engine.traffic.arguments;
+        Ok(match stop? {
+            Stop::Preempted => State::Running,
+            Stop::Sleep => State::Sleeping,
+            Stop::Barrier => State::AtBarrier,
+            Stop::End => State::Ended,
+        })
     }
 
     /// Runs until the wave is back where it was. If it is also as it was, it spins.
@@ -168,6 +170,7 @@ impl RegisterPool {
                 wave: Wave::new(size),
                 place,
                 state: State::default(),
+                arguments: ArgumentLoads::default(),
                 quiet: Quiet::default(),
                 polling: Polling::default(),
                 scratch: Default::default(),

@@ -78,7 +78,7 @@ fn stray_pointers_are_out_of_bounds() {
     let load = |from, parts| case.fails("load_each", 32, &[to.address(), from], parts);
     load(
         to.address() - 4,
-        &["4 bytes before the allocation", "global_load_b32"],
+        &["4 bytes before the allocation", "(`global_load_b32 v"],
     );
     load(0, &["out-of-bounds load of 4 bytes at 0x0"]);
     load(u64::MAX - 63, &["out-of-bounds load"]);
@@ -86,6 +86,35 @@ fn stray_pointers_are_out_of_bounds() {
     let freed = case.0.private(&[0u8; 1 << 20]).address() + (1 << 19);
     load(freed, &["the freed allocation `private`"]);
     case.fails("call", 1, &[0x1000], &["out-of-bounds instruction fetch"]);
+}
+
+#[test]
+fn a_null_pointer_from_a_hidden_argument_names_its_service() {
+    let mut case = Case::new();
+    let services = [
+        (9, "`hidden_printf_buffer`, which is 0"),
+        (10, "`hidden_hostcall_buffer`, which is 0"),
+        (11, "`hidden_multigrid_sync_arg`, which is 0"),
+        (12, "`hidden_heap_v1`, which is 0"),
+        (13, "`hidden_default_queue`, which is 0"),
+        (14, "`hidden_completion_action`, which is 0"),
+        (25, "`hidden_queue_ptr`, which is 0"),
+    ];
+    for build in Build::ALL {
+        case.1 = case.0.load(&build.compile(SOURCE));
+        let blamed = |arguments: &[u64]| {
+            let launch = case.0.launch(&case.1, "use_service", (64, 64), arguments);
+            case.0.try_run(&launch).unwrap_err().missing_services.len()
+        };
+        for (word, part) in services {
+            case.fails("use_service", 64, &[0, word], &["at 0x18", part]);
+            assert_eq!(blamed(&[0, word]), 1);
+        }
+        // The kernel's own null pointer, a hidden 0 that is no service, and a service that is given.
+        assert_eq!(blamed(&[0, u64::MAX]), 0);
+        assert_eq!(blamed(&[0, 5]), 0);
+        assert_eq!(blamed(&[&[0, 10][..], &[8; 11]].concat()), 0);
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The machine, driven through its public interface with code from clang.
 
 mod counters;
+mod disassembly;
 mod faults;
 mod instructions;
 mod mappings;

@@ -34,6 +34,33 @@ impl Selection {
     }
 }
 
+/// The operand as LLVM writes it.
+pub(super) fn text(immediate: u16) -> String {
+    let bits = u32::from(immediate);
+    let name = match field(bits, 0, 6) {
+        MODE => "HW_REG_MODE",
+        STATUS => "HW_REG_STATUS",
+        TRAP_STATUS => "HW_REG_TRAPSTS",
+        5 => "HW_REG_GPR_ALLOC",
+        6 => "HW_REG_LDS_ALLOC",
+        7 => "HW_REG_IB_STS",
+        MEMORY_BASES => "HW_REG_SH_MEM_BASES",
+        18 => "HW_REG_PERF_SNAPSHOT_PC_LO",
+        19 => "HW_REG_PERF_SNAPSHOT_PC_HI",
+        20 => "HW_REG_FLAT_SCR_LO",
+        21 => "HW_REG_FLAT_SCR_HI",
+        HW_ID1 => "HW_REG_HW_ID1",
+        HW_ID2 => "HW_REG_HW_ID2",
+        27 => "HW_REG_PERF_SNAPSHOT_DATA",
+        SHADER_CYCLES => "HW_REG_SHADER_CYCLES",
+        other => &other.to_string(),
+    };
+    match (field(bits, 6, 5), field(bits, 11, 5) + 1) {
+        (0, 32) => format!("hwreg({name})"),
+        (offset, width) => format!("hwreg({name}, {offset}, {width})"),
+    }
+}
+
 fn reader(register: u32) -> Option<fn(&Wave) -> u32> {
     Some(match register {
         MODE => |wave| wave.mode,

@@ -2,12 +2,14 @@
 
 mod hwreg;
 mod ops;
+mod text;
 
 use super::operand::{LITERAL, Sgpr, Uniform};
 use super::value::{Outcome, Signature, Type};
 use super::{Body, DecodeError, Inst, Refusal, field};
 use crate::wave::Wave;
 use Code::{Sop1, Sop2, Sopc, Sopk};
+pub(super) use text::print;
 
 /// A format, and an opcode within it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,6 +18,18 @@ enum Code {
     Sop2(u32),
     Sopk(u32),
     Sopc(u32),
+}
+
+impl Code {
+    fn of(word: u32) -> Option<Self> {
+        Some(match field(word, 23, 7) {
+            0x7f => return None,
+            0x7e => Sopc(field(word, 16, 7)),
+            0x7d => Sop1(field(word, 8, 8)),
+            opcode @ 0x60.. => Sopk(opcode - 0x60),
+            opcode => Sop2(opcode),
+        })
+    }
 }
 
 /// One row of the table of operations.
@@ -60,7 +74,7 @@ const SUBVECTOR: Refusal = "gfx1100 has no subvector execution";
 const NOT_ARITHMETIC: Refusal = "it is not an arithmetic instruction";
 
 const REFUSED: [(Code, &str, Refusal); 9] = [
-    (Sop1(74), "s_rfe_b64", TRAP_HANDLER),
+    (RFE, "s_rfe_b64", TRAP_HANDLER),
     (Sop1(76), "s_sendmsg_rtn_b32", NOT_ARITHMETIC),
     (Sop1(77), "s_sendmsg_rtn_b64", NOT_ARITHMETIC),
     (Sopk(22), "s_subvector_loop_begin", SUBVECTOR),
@@ -74,18 +88,15 @@ const REFUSED: [(Code, &str, Refusal); 9] = [
 const MOVRELS_32: Code = Sop1(64);
 const MOVRELS_64: Code = Sop1(65);
 const SETPC: Code = Sop1(72);
+const RFE: Code = Sop1(74);
+const VERSION: Code = Sopk(1);
 const GETREG: Code = Sopk(17);
 const SETREG: Code = Sopk(18);
 const SETREG_IMMEDIATE: Code = Sopk(19);
+const CALL: Code = Sopk(20);
 
 pub(super) fn decode([word, literal, _]: [u32; 3]) -> Result<Inst, DecodeError> {
-    let code = match field(word, 23, 7) {
-        0x7f => return Err(DecodeError::Unknown { word }),
-        0x7e => Sopc(field(word, 16, 7)),
-        0x7d => Sop1(field(word, 8, 8)),
-        opcode @ 0x60.. => Sopk(opcode - 0x60),
-        opcode => Sop2(opcode),
-    };
+    let code = Code::of(word).ok_or(DecodeError::Unknown { word })?;
     let Some(op) = ops::OPS.iter().find(|op| op.code == code) else {
         return Err(match REFUSED.iter().find(|row| row.0 == code) {
             Some(&(_, mnemonic, reason)) => DecodeError::Refused { mnemonic, reason },

@@ -3,7 +3,8 @@
 use std::mem::replace;
 
 use super::Code::{Sop1, Sop2, Sopc, Sopk};
-use super::{GETREG, MOVRELS_32, MOVRELS_64, Op, SETPC, SETREG, SETREG_IMMEDIATE, Step, hwreg};
+use super::{CALL, GETREG, MOVRELS_32, MOVRELS_64, SETPC, SETREG, SETREG_IMMEDIATE, VERSION};
+use super::{Op, Step, hwreg};
 use crate::alu::field;
 use crate::alu::value::{Signature, Value, first_from_bottom, first_from_top};
 use crate::wave::Wave;
@@ -150,7 +151,7 @@ pub(super) static OPS: &[Op] = ops! { |step, wave|
 
     // The immediate comes first; `d` is the register in the destination field.
     Sopk(0) => s_movk_i32(k: i16) -> i32 = k.into();
-    Sopk(1) => s_version(_k: u16) -> () = ();
+    VERSION => s_version(_k: u16) -> () = ();
     Sopk(2) => s_cmovk_i32(k: i16, d: i32) -> i32 = if wave.scc { k.into() } else { d };
     Sopk(3) => s_cmpk_eq_i32(k: i16, d: i32) -> bool = d == i32::from(k);
     Sopk(4) => s_cmpk_lg_i32(k: i16, d: i32) -> bool = d != i32::from(k);
@@ -169,7 +170,7 @@ pub(super) static OPS: &[Op] = ops! { |step, wave|
     GETREG => s_getreg_b32(k: u16) -> u32 = hwreg::get(wave, k);
     SETREG => s_setreg_b32(k: u16, d: u32) -> () = hwreg::set_mode(wave, k, d);
     SETREG_IMMEDIATE => s_setreg_imm32_b32(k: u16, d: u32) -> () = hwreg::set_mode(wave, k, d);
-    Sopk(20) => s_call_b64(k: i16) -> u64 = call(wave, k), jumps: true;
+    CALL => s_call_b64(k: i16) -> u64 = call(wave, k), jumps: true;
 
     Sopc(0) => s_cmp_eq_i32(a: i32, b: i32) -> bool = a == b;
     Sopc(1) => s_cmp_lg_i32(a: i32, b: i32) -> bool = a != b;

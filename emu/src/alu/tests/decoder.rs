@@ -1,4 +1,4 @@
-//! The decoder against `llvm-mc`, over every opcode: validity, name and length.
+//! The decoder against `llvm-mc`, over every opcode: validity, name, length and text.
 
 use std::collections::BTreeSet;
 
@@ -7,6 +7,7 @@ use fastrand::Rng;
 use super::encodings::{Opcode, Operands, opcodes};
 use super::tools::{self, Line};
 use crate::alu::{DecodeError, Inst, decode};
+use crate::disassembly::Instruction;
 use crate::wave::WaveSize;
 
 const SAMPLES_PER_OPCODE: usize = 48;
@@ -52,6 +53,15 @@ const STRICTER_THAN_LLVM: [&str; 5] = [
     "exists only for graphics",
     "must be a scalar register",
     "must start at an even register",
+];
+
+/// Operands of other processors, which LLVM prints for this one too.
+const NOT_IN_GFX1100: [&str; 5] = [
+    "src_execz",
+    "src_flat_scratch",
+    "src_lds_direct",
+    "src_pops",
+    "src_vccz",
 ];
 
 struct Sample {
@@ -162,6 +172,15 @@ fn compare(
     }
 }
 
+/// Whether `text`, which LLVM can read back, is what a disassembler for gfx1100 should print.
+fn is_a_model(text: &str) -> bool {
+    // With DPP, LLVM takes this one's mask for a float, which can have signs.
+    let signed_mask = text.contains("class_f16 ") && text.contains("row_mask");
+    // It leaves out the signs that the manual gives this one.
+    let unsigned_move = text.starts_with("v_mov_b16_dpp") || text.starts_with("v_mov_b16_e64");
+    !signed_mask && !unsigned_move && !NOT_IN_GFX1100.iter().any(|name| text.contains(name))
+}
+
 fn agrees_with_llvm(size: WaveSize, known_opcodes: usize) {
     let mut samples = samples();
     let first_reading = disassemble(&samples, size);
@@ -176,7 +195,7 @@ fn agrees_with_llvm(size: WaveSize, known_opcodes: usize) {
         .map(|line| line.as_ref().map_or("", |line| &line.text));
     let accepted = tools::accepts(&texts.collect::<Vec<_>>(), size);
 
-    let mut differences = Vec::new();
+    let (mut differences, mut printed) = (Vec::new(), 0);
     let (mut known, mut run) = (BTreeSet::new(), BTreeSet::new());
     for ((sample, line), assembles) in samples.iter().zip(&lines).zip(accepted) {
         let ours = decode(sample.words, size);
@@ -191,6 +210,16 @@ fn agrees_with_llvm(size: WaveSize, known_opcodes: usize) {
             ));
         }
         if let Some(line) = line {
+            if assembles && sample.is_printed_faithfully(line) && is_a_model(&line.text) {
+                let ours = Instruction::read(bytemuck::cast_slice(&sample.words), 0, size).unwrap();
+                if ours.to_string() != line.text || ours.encoding().len() != 4 * line.words.len() {
+                    differences.push(format!(
+                        "{:08x?}: `{ours}`, not `{}`",
+                        line.words, line.text
+                    ));
+                }
+                printed += 1;
+            }
             known.insert((sample.opcode, line.mnemonic()));
             if ours.is_ok() && sample.is_printed_faithfully(line) {
                 run.insert((sample.opcode, line.mnemonic()));
@@ -201,6 +230,7 @@ fn agrees_with_llvm(size: WaveSize, known_opcodes: usize) {
     let never_run: BTreeSet<_> = known.difference(&run).map(|&(_, name)| name).collect();
     assert_eq!(never_run, BTreeSet::from(NEVER_RUN));
     assert_eq!(known.len(), known_opcodes);
+    assert!(printed > 15_000, "only {printed} texts were compared");
 }
 
 #[test]

@@ -171,10 +171,7 @@ impl Binder {
                 modifiers,
             });
         }
-        let count = match op.form {
-            Form::Matrix { factor_registers } if index < 2 => factor_registers,
-            _ => self.registers(op, ty),
-        };
+        let count = op.registers(index, self.size);
         let place = match code.checked_sub(VGPR) {
             Some(first) if !op.scalar_sources[index] => Place::Vgpr(self.vgprs(first, count)?),
             None if op.vector_sources[index] => return Err("an operand must be a vector register"),
@@ -189,7 +186,7 @@ impl Binder {
 
     fn dest(&mut self, op: &Op, fields: &Fields) -> Result<Dest, Refusal> {
         let ty = op.signature.result;
-        let vgpr = match self.registers(op, ty) {
+        let vgpr = match op.registers(Op::RESULT, self.size) {
             0 => 0,
             count => self.vgprs(fields.dest, count)?,
         };
@@ -203,15 +200,6 @@ impl Binder {
             high: fields.dest_high && ty.is_half(),
             modifiers,
         })
-    }
-
-    /// How many registers an operand spans. The 256 sums of a matrix are spread over the lanes.
-    fn registers(&self, op: &Op, ty: Type) -> usize {
-        match (op.form, self.size) {
-            (Form::Matrix { .. }, WaveSize::Wave32) => 8,
-            (Form::Matrix { .. }, WaveSize::Wave64) => 4,
-            _ => ty.registers(),
-        }
     }
 
     fn vgprs(&mut self, first: u32, count: usize) -> Result<u8, Refusal> {

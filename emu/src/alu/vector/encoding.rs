@@ -10,11 +10,48 @@ use crate::alu::{Body, DecodeError, Inst, Refusal, bit, field};
 use crate::wave::{WaveSize, sreg};
 
 /// Codes of the first source that announce a word of DPP.
-const DPP8: u32 = 233;
-const DPP8_FETCH_INACTIVE: u32 = 234;
-const DPP16: u32 = 250;
+pub(super) const DPP8: u32 = 233;
+pub(super) const DPP8_FETCH_INACTIVE: u32 = 234;
+pub(super) const DPP16: u32 = 250;
 
-const VCC: u32 = sreg::VCC_LO as u32;
+pub(super) const VCC: u32 = sreg::VCC_LO as u32;
+
+/// A format, and the operations that its opcodes name.
+#[allow(clippy::large_enum_variant, reason = "it is never stored")]
+pub(super) enum Encoding {
+    /// VOP1, VOP2 or VOPC.
+    Short(Op),
+    Dual(Op, Op),
+    Vop3p(Op),
+    Vop3(Op),
+}
+
+impl Encoding {
+    pub(super) fn of(word: u32) -> Option<Self> {
+        Some(match word >> 24 {
+            0x00..=0x7f => Self::Short(ops::find(match word >> 25 {
+                0x3f => Code::Vop1(field(word, 9, 8)),
+                0x3e => Code::Vopc(field(word, 17, 8)),
+                opcode => Code::Vop2(opcode),
+            })?),
+            0xc8..=0xcb => Self::Dual(
+                ops::find(Code::Vopd(field(word, 22, 4)))?,
+                ops::find(Code::Vopd(field(word, 17, 5)))?,
+            ),
+            0xcc => Self::Vop3p(ops::find(Code::Vop3p(field(word, 16, 7)))?),
+            0xd4..=0xd7 => {
+                let op = ops::find(match field(word, 16, 10) {
+                    opcode @ 0x000..0x100 => Code::Vopc(opcode),
+                    opcode @ 0x100..0x180 => Code::Vop2(opcode - 0x100),
+                    opcode @ 0x180..0x200 => Code::Vop1(opcode - 0x180),
+                    opcode => Code::Vop3(opcode),
+                });
+                Self::Vop3(op.filter(|op| op.has_long_form)?)
+            }
+            _ => return None,
+        })
+    }
+}
 
 pub(in crate::alu) fn decode(
     words: [u32; 3],
@@ -22,45 +59,16 @@ pub(in crate::alu) fn decode(
     simd: Simd,
 ) -> Result<Inst, DecodeError> {
     let [word, second, _] = words;
-    let unknown = DecodeError::Unknown { word };
-    let find = |code| ops::find(code).ok_or(unknown);
     let length = if bit(word, 31) { 2 } else { 1 };
     let mut binder = Binder::new(size, simd, words[length]);
-    let (mnemonic, body) = match word >> 24 {
-        0x00..=0x7f => {
-            let op = find(match word >> 25 {
-                0x3f => Code::Vop1(field(word, 9, 8)),
-                0x3e => Code::Vopc(field(word, 17, 8)),
-                opcode => Code::Vop2(opcode),
-            })?;
-            (op.name, short(&mut binder, &op, word))
+    let (mnemonic, body) = match Encoding::of(word).ok_or(DecodeError::Unknown { word })? {
+        Encoding::Short(op) => (op.name, short(&mut binder, &op, word)),
+        Encoding::Dual(x, _) if size == WaveSize::Wave64 => {
+            (x.name, Err("dual issue exists only in wave32"))
         }
-        0xc8..=0xcb => {
-            let x = find(Code::Vopd(field(word, 22, 4)))?;
-            let y = find(Code::Vopd(field(word, 17, 5)))?;
-            let body = match size {
-                WaveSize::Wave32 => dual(&mut binder, [&x, &y], [word, second]),
-                WaveSize::Wave64 => Err("dual issue exists only in wave32"),
-            };
-            (x.name, body)
-        }
-        0xcc => {
-            let op = find(Code::Vop3p(field(word, 16, 7)))?;
-            (op.name, vop3p(&mut binder, &op, [word, second]))
-        }
-        0xd4..=0xd7 => {
-            let op = find(match field(word, 16, 10) {
-                opcode @ 0x000..0x100 => Code::Vopc(opcode),
-                opcode @ 0x100..0x180 => Code::Vop2(opcode - 0x100),
-                opcode @ 0x180..0x200 => Code::Vop1(opcode - 0x180),
-                opcode => Code::Vop3(opcode),
-            })?;
-            if !op.has_long_form {
-                return Err(unknown);
-            }
-            (op.name, vop3(&mut binder, &op, [word, second]))
-        }
-        _ => return Err(unknown),
+        Encoding::Dual(x, y) => (x.name, dual(&mut binder, [&x, &y], [word, second])),
+        Encoding::Vop3p(op) => (op.name, vop3p(&mut binder, &op, [word, second])),
+        Encoding::Vop3(op) => (op.name, vop3(&mut binder, &op, [word, second])),
     };
     Ok(Inst {
         body: body.map_err(|reason| DecodeError::Refused { mnemonic, reason })?,
@@ -148,10 +156,15 @@ fn halves(binder: &mut Binder, op: &Op, [low, high]: [Fields; 2]) -> Result<Body
     ))))
 }
 
-/// VOPD. The second destination has the other parity than the first.
+/// The destinations in VOPD's second word. The second has the other parity than the first.
+pub(super) fn dual_dests(second: u32) -> [u32; 2] {
+    let first = field(second, 24, 8);
+    [first, field(second, 17, 7) << 1 | !first & 1]
+}
+
+/// VOPD.
 fn dual(binder: &mut Binder, ops: [&Op; 2], [x, y]: [u32; 2]) -> Result<Body, Refusal> {
-    let dest_x = field(y, 24, 8);
-    let dest_y = field(y, 17, 7) << 1 | !dest_x & 1;
+    let [dest_x, dest_y] = dual_dests(y);
     let x = binder.bind(ops[0], short_fields(dest_x, x))?;
     let y = binder.bind(ops[1], short_fields(dest_y, y))?;
     rules::check_dual(&x, &y)?;

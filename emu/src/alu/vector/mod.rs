@@ -14,6 +14,7 @@ mod kernel;
 mod modifiers;
 mod ops;
 mod rules;
+mod text;
 
 use super::float::Exact;
 use super::operand::{Sgpr, Uniform};
@@ -24,6 +25,7 @@ pub(super) use encoding::decode;
 use kernel::RowFn;
 pub(super) use kernel::Simd;
 use modifiers::{InputModifiers, OutputModifiers};
+pub(super) use text::print;
 
 /// Runs a step. Unsafe to call only because it may be built for AVX2.
 type Driver = unsafe fn(&Step, &mut Wave);

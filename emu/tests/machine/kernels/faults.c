@@ -32,3 +32,10 @@ KERNEL unknown(u32 really) { if (really) __asm__ volatile(".long 0xffffffff"); }
 KERNEL image(u32 really) {
   if (really) __asm__ volatile("image_load v0, v0, s[0:7] dmask:1 dim:1D");
 }
+
+// Follows one hidden argument, or with a negative `word` its own.
+KERNEL use_service(u32 *to, i64 word) {
+  if (word >= 0)
+    to = ((u32 *CONSTANT *)__builtin_amdgcn_implicitarg_ptr())[word];
+  to[6] = 1;
+}

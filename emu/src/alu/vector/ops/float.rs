@@ -8,8 +8,7 @@ use crate::alu::float::functions::{
     two_over_pi_segment, widely,
 };
 use crate::alu::float::{Exact, F16, Float};
-
-const GRAPHICS: Form = Form::Refused("it exists only for graphics");
+use crate::alu::value::{Signature, Type};
 
 pub(super) static OPS: &[Op] = ops! {
     hot Vop2(3) v_add_f32(a: f32, b: f32) -> f32 = a + b, .rounds(sum);
@@ -108,12 +107,19 @@ pub(super) static OPS: &[Op] = ops! {
 
 /// Cube maps and fixed-function lighting.
 pub(super) static REFUSED: &[Op] = &[
-    Op::idle(Vop3(524), "v_cubeid_f32").form(GRAPHICS),
-    Op::idle(Vop3(525), "v_cubesc_f32").form(GRAPHICS),
-    Op::idle(Vop3(526), "v_cubetc_f32").form(GRAPHICS),
-    Op::idle(Vop3(527), "v_cubema_f32").form(GRAPHICS),
-    Op::idle(Vop3(536), "v_mullit_f32").form(GRAPHICS),
+    for_graphics(524, "v_cubeid_f32"),
+    for_graphics(525, "v_cubesc_f32"),
+    for_graphics(526, "v_cubetc_f32"),
+    for_graphics(527, "v_cubema_f32"),
+    for_graphics(536, "v_mullit_f32"),
 ];
+
+const fn for_graphics(opcode: u32, name: &'static str) -> Op {
+    Op {
+        signature: Signature::new::<f32>(&[Type::F32; 3]),
+        ..Op::idle(Vop3(opcode), name).form(Form::Refused("it exists only for graphics"))
+    }
+}
 
 #[inline(always)]
 fn rsqrt(value: f64) -> f64 {

@@ -14,7 +14,7 @@ use super::kernel::Kernel;
 use crate::alu::Refusal;
 use crate::alu::float::Exact;
 use crate::alu::value::Signature;
-use crate::wave::Wave;
+use crate::wave::{Wave, WaveSize};
 pub(super) use matrix::SATURATE;
 
 /// An operation's shortest format, and its opcode there.
@@ -62,7 +62,7 @@ pub(super) enum Form {
 /// One row of the table.
 #[derive(Clone, Copy)]
 pub(super) struct Op {
-    code: Code,
+    pub(super) code: Code,
     pub(super) name: &'static str,
     pub(super) signature: Signature,
     pub(super) kernel: Kernel,
@@ -96,6 +96,20 @@ pub(super) struct Op {
 }
 
 impl Op {
+    /// The result's place among the operands, after the three sources.
+    pub(super) const RESULT: usize = 3;
+
+    /// How many registers an operand spans. The 256 sums of a matrix are spread over the lanes.
+    pub(super) fn registers(&self, operand: usize, size: WaveSize) -> usize {
+        match (self.form, size) {
+            (Form::Matrix { factor_registers }, _) if operand < 2 => factor_registers,
+            (Form::Matrix { .. }, WaveSize::Wave32) => 8,
+            (Form::Matrix { .. }, WaveSize::Wave64) => 4,
+            _ if operand == Self::RESULT => self.signature.result.registers(),
+            _ => self.signature.sources[operand].registers(),
+        }
+    }
+
     const fn new(code: Code, name: &'static str, kernel: Kernel) -> Self {
         Self {
             code,
