@@ -2,6 +2,7 @@
 
 mod emulate;
 mod info;
+mod inspect;
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -17,6 +18,8 @@ const WRONG_USAGE: u8 = 2;
 enum Command {
     /// Describe the GPUs, their memory and their links, or say why there is none
     Info(info::Arguments),
+    /// Describe the kernels in a file, and list their instructions
+    Inspect(inspect::Arguments),
     /// Run an HSA or HIP program on emulated gfx1100 GPUs
     Emulate(emulate::Arguments),
 }
@@ -31,6 +34,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode, Box<dyn Error>> {
     match command {
         Command::Info(arguments) => Ok(info::run(arguments)?),
+        Command::Inspect(arguments) => Ok(inspect::run(arguments)?),
         Command::Emulate(arguments) => Ok(emulate::run(arguments)?),
     }
 }

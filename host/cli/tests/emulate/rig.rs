@@ -88,6 +88,29 @@ pub fn kernels(lanes: u32) -> PathBuf {
     })
 }
 
+/// A gfx1100 code object from OpenCL or HIP, with AMD's device libraries.
+pub fn with_device_libraries(source: &str, flags: &[&str]) -> PathBuf {
+    let libraries = ["amdgcn/bitcode", "lib/amdgcn/bitcode"].map(rocm);
+    let libraries = (libraries.iter().find(|it| it.exists()))
+        .expect("ROCM_PATH must have AMD's device libraries; `cargo xtask test` sets it");
+    build(source, &format!("{source}{}.so", flags.concat()), |clang| {
+        if source.ends_with(".hip") {
+            clang.args(["--offload-arch=gfx1100", "--offload-device-only"]);
+            clang.args(["--no-gpu-bundle-output", "-nogpuinc"]);
+        } else {
+            clang.args([
+                "--target=amdgcn-amd-amdhsa",
+                "-mcpu=gfx1100",
+                "-cl-std=CL2.0",
+            ]);
+            // printf becomes a call to the library only after the optimiser has run.
+            clang.args(["-Xclang", "-mlink-builtin-bitcode-postopt"]);
+        }
+        clang.arg(format!("--rocm-device-lib-path={}", libraries.display()));
+        clang.args(flags);
+    })
+}
+
 /// The command that runs one scenario of a program on ROCr.
 pub fn scenario(name: &str, scenario: &str) -> Command {
     let mut command = emulating([program(name)]);

@@ -1,0 +1,7 @@
+// OpenCL's printf writes to a buffer that the runtime reads afterwards.
+
+kernel void prints(global int *out, int wanted) {
+  if (wanted)
+    printf("%d\n", wanted);
+  *out = 7;
+}
