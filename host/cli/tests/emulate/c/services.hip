@@ -6,7 +6,6 @@
 DEVICE int printf(const char *format, ...);
 DEVICE unsigned long __ockl_dm_alloc(unsigned long bytes);
 DEVICE void __ockl_grid_sync();
-DEVICE void __ockl_multi_grid_sync();
 
 KERNEL void prints(int *out, int wanted) {
   if (wanted)
@@ -14,8 +13,12 @@ KERNEL void prints(int *out, int wanted) {
   *out = 7;
 }
 
+KERNEL void strays(unsigned long address, int wanted) {
+  if (wanted)
+    printf("%d\n", wanted);
+  *(int *)address = 7;
+}
+
 KERNEL void allocates(unsigned long *out, unsigned long bytes) { *out = __ockl_dm_alloc(bytes); }
 
 KERNEL void syncs_grid() { __ockl_grid_sync(); }
-
-KERNEL void syncs_grids() { __ockl_multi_grid_sync(); }
