@@ -154,11 +154,9 @@ impl KernelDescription {
         let sizes = sizes.ok_or(DispatchError::EmptyGrid)?;
         let suits = |axis: usize| {
             let required = self.rules.required_workgroup[axis];
-            let group = u32::from(sizes.workgroup[axis]);
-            (required == 0 || required == group)
-                && (self.rules.whole_workgroups == 0 || sizes.items[axis].is_multiple_of(group))
+            required == 0 || required == sizes.workgroup[axis].into()
         };
-        if suits(0) && suits(1) && suits(2) {
+        if suits(0) && suits(1) && suits(2) && !(whole && sizes.has_partial_workgroups()) {
             Ok(sizes)
         } else {
             Err(DispatchError::Workgroup)

@@ -2,7 +2,7 @@
 //! Only [`Kernel`], [`HostFn`], [`ByValue`], [`Static`] and [`Unchecked`] are promised, through those
 //! crates.
 
-use crate::wire::{ArgSink, Attributes, Fingerprint, MarkerId};
+use crate::wire::{ArgSink, Attributes, Declared, Fingerprint, MarkerId};
 use crate::{Address, Grid};
 
 /// A function marked `#[kernel]`, which also names this type.
@@ -36,6 +36,13 @@ pub unsafe trait Kernel: 'static {
     const FINGERPRINT: Fingerprint;
     #[doc(hidden)]
     const ATTRIBUTES: Attributes = Attributes::NONE;
+    /// Whether it is `#[kernel(extern)]`.
+    #[doc(hidden)]
+    const IS_FOREIGN: bool = false;
+
+    /// Tells `each` of a foreign kernel's explicit arguments.
+    #[doc(hidden)]
+    fn declare(_each: &mut dyn FnMut(Declared)) {}
 
     #[doc(hidden)]
     fn lower(args: &Self::Passed<'_>, sink: &mut impl ArgSink);
@@ -47,10 +54,12 @@ pub unsafe trait Kernel: 'static {
     #[doc(hidden)]
     unsafe fn join(args: &mut Self::Passed<'_>, frame: Address);
 
-    /// The bundle that holds the code of its crate.
+    /// The bundle that holds the code of its crate; empty if it is foreign.
     #[doc(hidden)]
     #[cfg(not(any(target_arch = "amdgpu", target_arch = "nvptx64")))]
-    fn code() -> &'static [u8];
+    fn code() -> &'static [u8] {
+        &[]
+    }
 }
 
 /// A static of a kernel crate that the host can read and write: one from `aqlrt_device::statics!`.
@@ -191,8 +200,10 @@ pub mod param {
         Value;
         /// A struct or an array.
         Copies;
-        /// A raw pointer.
+        /// A `*const` pointer.
         Pointer;
+        /// A `*mut` pointer.
+        PointerMut;
         /// A slice that the tree only reads.
         Reads;
         /// A slice that the tree has to itself.

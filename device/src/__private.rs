@@ -2,7 +2,8 @@
 
 pub use aqlrt_abi::typed::{StaticSite, codec};
 pub use aqlrt_abi::wire::{
-    ArgSink, Attributes, Fingerprint, Footprint, MarkerId, Scalar, marker_bytes, marker_len,
+    ArgSink, Attributes, Declared, Fingerprint, Footprint, ForeignParam, MarkerId, Scalar,
+    marker_bytes, marker_len,
 };
 
 pub use crate::by_value::{Place, Slot, Slots, Word, Words, check_size};

@@ -166,7 +166,7 @@ scalars!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
 scalars!(Address, KernelObject, QueueHandle, SignalHandle);
 scalars! {
     [T] *const T => tag::Pointer<T>;
-    [T] *mut T => tag::Pointer<T>;
+    [T] *mut T => tag::PointerMut<T>;
 }
 
 macro_rules! wide_integers {

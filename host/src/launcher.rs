@@ -16,8 +16,8 @@ use crate::{Gpu, Result};
 /// that this was made from. A slice of them is a `Launchers<K>` there.
 pub struct Launcher<K> {
     pub(crate) gpu: Gpu,
-    /// Replaced after a fault, when the session is.
-    own: Option<Arc<Mutex<Arc<OwnTarget>>>>,
+    /// Replaced after a fault, when the session is. A foreign kernel's is made at its first use.
+    own: Option<Arc<Mutex<Option<Arc<OwnTarget>>>>>,
     kernel: PhantomData<fn() -> K>,
 }
 
@@ -45,7 +45,12 @@ impl<K: Kernel> Launcher<K> {
         gpu.core.aql("launches from kernels")?;
         // Now, so that the error comes from the call that is at fault.
         let session = gpu.core.session();
-        session.common_target(&*session.kernel::<K>(gpu.id)?)?;
+        let kernel = session.kernel::<K>(gpu.id)?;
+        match K::IS_FOREIGN {
+            // A ring needs a Rust module on its GPU, which only the parent's launch brings.
+            true => kernel.info.check_as_child()?,
+            false => _ = session.common_target(&kernel)?,
+        }
         Ok(Self {
             gpu: gpu.clone(),
             own: None,
@@ -61,9 +66,12 @@ impl<K: Kernel> Launcher<K> {
     /// # Errors
     /// The GPU has no more hardware queues.
     pub fn with_own_ring(self) -> Result<Self> {
-        let own = OwnTarget::new::<K>(&self.gpu.core.session(), &self.gpu)?;
-        let own = Some(Arc::new(Mutex::new(own)));
-        Ok(Self { own, ..self })
+        let own = Some(Arc::default());
+        let launcher = Self { own, ..self };
+        if !K::IS_FOREIGN {
+            launcher.own_target(&launcher.gpu.core.session())?;
+        }
+        Ok(launcher)
     }
 
     /// Its own ring in `session`, if it is to have one.
@@ -71,10 +79,10 @@ impl<K: Kernel> Launcher<K> {
         let Some(mut own) = self.own.as_deref().map(lock) else {
             return Ok(None);
         };
-        if own.session.as_ptr() != Arc::as_ptr(session) {
-            *own = OwnTarget::new::<K>(session, &self.gpu)?;
+        if (own.as_ref()).is_none_or(|own| own.session.as_ptr() != Arc::as_ptr(session)) {
+            *own = Some(OwnTarget::new::<K>(session, &self.gpu)?);
         }
-        Ok(Some(Arc::clone(&own)))
+        Ok(own.clone())
     }
 }
 

@@ -20,6 +20,7 @@
 mod args;
 mod atomics;
 mod backend;
+mod bind;
 mod buffer;
 mod builder;
 mod calls;

@@ -146,7 +146,14 @@ impl Runtime {
         services: Services,
     ) -> Self {
         let services = Arc::new(services);
-        let session = Session::new(&platform, &faults, &services, settings, Arc::default());
+        let session = Session::new(
+            &platform,
+            &faults,
+            &services,
+            settings,
+            Arc::default(),
+            Arc::default(),
+        );
         let core = Arc::new(Core {
             platform,
             faults,

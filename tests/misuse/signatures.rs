@@ -42,3 +42,18 @@ pub fn with_a_body() {} //~ Runtime::serve
 
 #[host_fn]
 pub fn writes_back(data: &mut u32); //~ pass this by value
+
+#[kernel(extern)]
+pub fn foreign_with_a_body() {} //~ Runtime::bind
+
+#[kernel(extern)]
+pub fn foreign_pointer(data: *mut u32); //~ declare this kernel `unsafe`
+
+#[kernel(extern)]
+pub fn foreign_generic<T>(value: T); //~ declare each instance
+
+#[kernel(extern)]
+pub fn foreign_wide(value: u128); //~ align(16)
+
+#[kernel(extern)]
+pub fn foreign_parent(child: Launcher<foreign_parent>); //~ a foreign kernel cannot take this parameter

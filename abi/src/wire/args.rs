@@ -73,6 +73,11 @@ impl Footprint {
         Self([(size_of::<T>().next_multiple_of(8), align), (0, 1)])
     }
 
+    /// Of the same, for a foreign kernel.
+    pub const fn of_c_value<T>() -> Self {
+        Self::of_scalars::<T, ()>()
+    }
+
     /// Where it starts, after `len` bytes of other arguments.
     #[inline(always)]
     pub const fn start_after(self, len: usize) -> usize {
@@ -124,14 +129,19 @@ pub trait ArgSink {
 pub struct ArgWriter {
     segment: *mut u8,
     len: usize,
+    is_foreign: bool,
 }
 
 impl ArgWriter {
     /// # Safety
     /// `segment` is aligned to 8, and the caller's to write for all that it will pass.
     #[inline(always)]
-    pub unsafe fn new(segment: *mut u8) -> Self {
-        Self { segment, len: 0 }
+    pub unsafe fn new(segment: *mut u8, is_foreign: bool) -> Self {
+        Self {
+            segment,
+            len: 0,
+            is_foreign,
+        }
     }
 
     /// The bytes used so far, padding included.
@@ -151,10 +161,13 @@ impl ArgSink for ArgWriter {
 
     #[inline(always)]
     fn value<T: Pod>(&mut self, value: &T) {
-        let footprint = const { Footprint::of_value::<T>() };
+        let footprint = match self.is_foreign {
+            true => const { Footprint::of_c_value::<T>() },
+            false => const { Footprint::of_value::<T>() },
+        };
         let (bytes, start) = (bytemuck::bytes_of(value), footprint.start_after(self.len));
         self.len = start;
-        if size_of::<T>() <= 128 {
+        if size_of::<T>() <= 128 && !self.is_foreign {
             // Word by word and with no loop: a `memcpy` would keep the value in scratch.
             macro_rules! words {
                 ($($index:literal)*) => {$(

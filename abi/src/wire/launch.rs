@@ -1,6 +1,6 @@
 //! Turning a kernel and a grid into a dispatch packet, the same way on the host and on a GPU.
 
-use super::{LaunchHeader, MAX_EXPLICIT_ARG_BYTES};
+use super::{LaunchHeader, MAX_EXPLICIT_ARG_BYTES, Quirks};
 use crate::{Address, Grid, ImplicitArgs, KernelDispatch, KernelObject};
 use bytemuck::{Pod, Zeroable};
 
@@ -60,6 +60,13 @@ impl Sizes {
             }))
         }
     }
+
+    /// Whether the workgroup fails to divide the grid along some axis.
+    #[inline(always)]
+    pub fn has_partial_workgroups(&self) -> bool {
+        let rest = |axis: usize| self.items[axis] % u32::from(self.workgroup[axis]).max(1);
+        rest(0) | rest(1) | rest(2) != 0
+    }
 }
 
 /// What a dispatch packet needs to know about a loaded kernel.
@@ -78,8 +85,8 @@ pub struct KernelTarget {
     pub implicit_offset: u32,
     /// The most LDS that its GPU gives a workgroup, static and dynamic together.
     pub max_lds: u32,
-    /// 0.
-    pub reserved: u32,
+    /// Set only for a foreign kernel that has a Rust signature.
+    pub quirks: Quirks,
 }
 
 impl KernelTarget {
@@ -122,7 +129,7 @@ mod tests {
         max_workgroup: 1024,
         implicit_offset: 0,
         max_lds: 65536,
-        reserved: 0,
+        quirks: Quirks::NONE,
     };
 
     #[test]

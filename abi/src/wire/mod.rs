@@ -7,6 +7,7 @@ mod call;
 mod context;
 mod failure;
 mod fingerprint;
+mod foreign;
 mod launch;
 mod marker;
 pub mod print;
@@ -21,6 +22,7 @@ pub use call::{
 pub use context::{CONTEXT_SYMBOL, Context, LaunchHeader, MAX_TREES, TreeId};
 pub use failure::{FailureCause, FailureRecord, FailureSite};
 pub use fingerprint::Fingerprint;
+pub use foreign::{Declared, ForeignParam, Gives, Quirks};
 pub use launch::{CELL_BYTES, GridError, KernelTarget, Sizes};
 pub use marker::{MarkerId, MarkerKind, marker_bytes, marker_len};
 pub use tree::{

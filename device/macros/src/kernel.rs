@@ -7,6 +7,7 @@ use syn::{GenericParam, Index, ItemFn, Lifetime, ReturnType, Signature, Type, pa
 
 use crate::entry::entry;
 use crate::family::{Family, Member};
+use crate::foreign;
 use crate::lifetimes::{find_static, substitute};
 use crate::options::Options;
 use crate::signature::{bare, last_name, parameters, refuse, text_hash};
@@ -23,39 +24,58 @@ pub(crate) struct Definition<'a> {
     text_hash: u64,
 }
 
+impl<'a> Definition<'a> {
+    /// Checks `signature`, and gives all its parameters the tree's lifetime.
+    pub(crate) fn new(
+        signature: &'a mut Signature,
+        options: Options,
+        ty: TokenStream,
+        text_hash: u64,
+    ) -> syn::Result<Self> {
+        let tree = tree_lifetime(signature)?;
+        if let ReturnType::Type(_, result) = &signature.output {
+            return refuse(
+                result,
+                "a kernel returns nothing; write its results to a buffer",
+            );
+        }
+        let mut types = Vec::new();
+        for parameter in parameters(signature, "kernel")? {
+            if let Some(lifetime) = find_static(&parameter.ty) {
+                let reason = "a kernel borrows its parameters only for its launch";
+                return refuse(lifetime, format!("{reason}; leave out `'static`"));
+            }
+            *parameter.ty = substitute(&parameter.ty, &tree);
+            types.push((*parameter.ty).clone());
+        }
+        Ok(Self {
+            signature,
+            options,
+            ty,
+            tree,
+            types,
+            text_hash,
+        })
+    }
+}
+
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let text_hash = text_hash(&format!("{options} {item}"));
     let options: Options = syn::parse2(options)?;
+    if options.is_foreign {
+        return foreign::expand(options, item, text_hash);
+    }
     let mut function: ItemFn = syn::parse2(item)?;
     let family = Family::take(&mut function, &options.choices)?;
-    let tree = tree_lifetime(&mut function.sig)?;
-    if let ReturnType::Type(_, result) = &function.sig.output {
-        return refuse(
-            result,
-            "a kernel returns nothing; write its results to a buffer",
-        );
-    }
-    let mut types = Vec::new();
-    for parameter in parameters(&mut function.sig, "kernel")? {
-        if let Some(lifetime) = find_static(&parameter.ty) {
-            let reason = "a kernel borrows its parameters only for its launch";
-            return refuse(lifetime, format!("{reason}; leave out `'static`"));
-        }
-        *parameter.ty = substitute(&parameter.ty, &tree);
-        types.push((*parameter.ty).clone());
-    }
-
-    function.vis = syn::Visibility::Inherited;
-    let kernel = Definition {
-        signature: &function.sig,
-        options,
-        ty: family.ty,
-        tree,
-        types,
-        text_hash,
-    };
+    let mut signature = function.sig.clone();
+    let kernel = Definition::new(&mut signature, options, family.ty, text_hash)?;
+    (function.vis, function.sig) = (syn::Visibility::Inherited, kernel.signature.clone());
     let members = family.members.iter().map(|Member { symbol, bindings }| {
-        let (description, entry) = (describe(&kernel, symbol), entry(&kernel, symbol));
+        let description = describe(&kernel, symbol, quote!(::aqlrt_device::kernel_code!();));
+        let (entry, name) = (entry(&kernel, symbol), &kernel.ty);
+        let attributes = kernel.options.attributes();
+        let export =
+            attributes.map(|_| quote!(::aqlrt_device::kernel_attributes!(#symbol, #name);));
         quote! {
             #[allow(unexpected_cfgs)]
             const _: () = {
@@ -65,6 +85,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
                 #[allow(clippy::needless_lifetimes, clippy::extra_unused_lifetimes)]
                 #[allow(clippy::too_many_arguments)]
                 #function
+                #export
                 #description
                 #entry
             };
@@ -127,8 +148,8 @@ pub(crate) fn forever() -> Lifetime {
     Lifetime::new("'static", Span::call_site())
 }
 
-/// What launchers know about the kernel.
-fn describe(kernel: &Definition<'_>, symbol: &str) -> TokenStream {
+/// What launchers know about the kernel. `code` says where its code comes from.
+pub(crate) fn describe(kernel: &Definition<'_>, symbol: &str, code: TokenStream) -> TokenStream {
     let Definition {
         signature,
         options,
@@ -151,13 +172,11 @@ fn describe(kernel: &Definition<'_>, symbol: &str) -> TokenStream {
     let inferred = Lifetime::new("'_", Span::call_site());
     let lowered: Vec<_> = types.iter().map(|ty| as_param(ty, &inferred)).collect();
     let indices: Vec<_> = (0..types.len()).map(Index::from).collect();
-    let attributes = options.attributes();
-    let export =
-        (attributes.is_some()).then(|| quote!(::aqlrt_device::kernel_attributes!(#symbol, #name);));
-    let attributes = attributes.iter();
+    let attributes = options.attributes().into_iter();
+    // They place a foreign kernel's arguments, so the host and the GPU must agree on them exactly.
+    let aligned =
+        (types.iter().filter(|_| options.is_foreign)).map(|ty| substitute(ty, &forever()));
     quote! {
-        #export
-
         unsafe impl ::aqlrt_device::Kernel for #name {
             type Shape = #shape;
             const NAME: &'static str = #symbol;
@@ -167,7 +186,8 @@ fn describe(kernel: &Definition<'_>, symbol: &str) -> TokenStream {
                 #fingerprint::of(::core::concat!(::core::module_path!(), "::", #symbol))
                     .and(#fingerprint(#text_hash));
             const SIGNATURE: #fingerprint =
-                Self::SOURCE.and(Self::ATTRIBUTES.fingerprint()) #(.and(#tags::OWN_LAYOUT))*;
+                Self::SOURCE.and(Self::ATTRIBUTES.fingerprint()) #(.and(#tags::OWN_LAYOUT))*
+                    #(.and(#fingerprint(::core::mem::align_of::<#aligned>() as u64)))*;
             const FINGERPRINT: #fingerprint = Self::SIGNATURE #(.and(#tags::LAYOUT))*;
             #(
                 #[allow(unused_parens, clippy::unnecessary_cast)]
@@ -187,7 +207,7 @@ fn describe(kernel: &Definition<'_>, symbol: &str) -> TokenStream {
                 #(unsafe { #lowered::join(&mut _args.#indices, _frame) };)*
             }
 
-            ::aqlrt_device::kernel_code!();
+            #code
         }
     }
 }

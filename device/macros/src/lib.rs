@@ -3,6 +3,7 @@
 mod codec;
 mod entry;
 mod family;
+mod foreign;
 mod host_fn;
 mod kernel;
 mod lds;
@@ -24,6 +25,7 @@ use proc_macro::TokenStream;
 /// | `workgroup = 256`, `workgroup = [16, 16]` | Its one workgroup size, which `Grid::of` takes. A launch with another is refused |
 /// | `stack = 16384` | Bytes of stack for each work-item, where the compiler cannot bound it. The default is 4096 |
 /// | `for T in [f32, f64]`, `for N in [4, 8]` | The arguments of a generic parameter. Each combination is a kernel, such as `name<f32, 4>` |
+/// | `extern`, `extern = "symbol"` | It has no body: another compiler built it, and `Runtime::bind` gives its code. A slice is a pointer and a `size_t` there |
 ///
 /// A size can be any constant expression, and can use the generic parameters.
 ///
@@ -37,7 +39,7 @@ use proc_macro::TokenStream;
 /// | `Each<T>` | grid kernels | `&mut Buffer<T>` | `&mut [T]` |
 /// | `&mut [T]` | `single` kernels | `&mut Buffer<T>` | `&mut [T]` |
 /// | `Launcher<K>` | any | `Launcher<K>` | the same launcher |
-/// | `*const T`, `*mut T` | any | an `Address` | the pointer |
+/// | `*const T`, `*mut T` | any | `&Buffer<T>`, `&mut Buffer<T>`, or an `Address` | the pointer |
 ///
 /// There may be up to 24, of 704 bytes in all. They borrow for the life of the launch and its descendants; name that
 /// lifetime, as in `fn plan<'t>(…)`, or leave it out.

@@ -2,9 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, Token};
+use syn::{Expr, Ident, LitStr, Token};
 
 use crate::family::Choices;
 use crate::signature::refuse;
@@ -12,6 +13,9 @@ use crate::signature::refuse;
 #[derive(Default)]
 pub(crate) struct Options {
     pub(crate) single: bool,
+    pub(crate) is_foreign: bool,
+    /// That of a foreign kernel, if it is not the function's name.
+    pub(crate) symbol: Option<String>,
     pub(crate) choices: Vec<Choices>,
     workgroup: Option<Expr>,
     stack: Option<Expr>,
@@ -53,14 +57,21 @@ fn axes(size: &Expr) -> Vec<&Expr> {
 
 impl Options {
     fn parse_setting(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
-        let name: Ident = input.parse()?;
+        let name = Ident::parse_any(input)?;
         let value = || input.parse::<Token![=]>().and_then(|_| input.parse());
         let is_repeated = match name.to_string().as_str() {
             "single" => std::mem::replace(&mut self.single, true),
+            "extern" => {
+                if input.parse::<Option<Token![=]>>()?.is_some() {
+                    self.symbol = Some(input.parse::<LitStr>()?.value());
+                }
+                std::mem::replace(&mut self.is_foreign, true)
+            }
             "workgroup" => self.workgroup.replace(value()?).is_some(),
             "stack" => self.stack.replace(value()?).is_some(),
             _ => {
-                let known = "`single`, `workgroup = SIZE`, `stack = BYTES` and `for T in [A, B]`";
+                let known =
+                    "`single`, `extern`, `workgroup = SIZE`, `stack = BYTES` and `for T in [A, B]`";
                 return refuse(name, format!("the options of `#[kernel]` are {known}"));
             }
         };

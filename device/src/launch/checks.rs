@@ -16,7 +16,8 @@ pub(super) fn run<K: Kernel>(
     args: &impl Arguments,
 ) -> Option<Sizes> {
     let required = K::ATTRIBUTES.workgroup;
-    let grid = grid.settle(required, target.kernel.max_workgroup, false);
+    let whole = K::IS_FOREIGN && target.kernel.quirks.whole_workgroups != 0;
+    let grid = grid.settle(required, target.kernel.max_workgroup, whole);
     let [x, y, z] = grid.workgroup();
     // Axis by axis, since comparing arrays may call `memcmp`.
     let is_unsuited = matches!(required, Some([rx, ry, rz]) if (x, y, z) != (rx, ry, rz));
@@ -24,6 +25,8 @@ pub(super) fn run<K: Kernel>(
         Sizes::check(grid, &target.kernel),
         Survey::of(args, target.ring.gpu),
     );
+    let is_unsuited =
+        is_unsuited || whole && matches!(sizes, Ok(Some(it)) if it.has_partial_workgroups());
     // One call, since each is a copy of the report's code.
     let (cause, values) = if sizes.is_err() || is_unsuited {
         (FailureCause::BAD_GRID, grid.to_values())

@@ -10,6 +10,7 @@ use aqlrt_abi::wire::{
     Sizes,
 };
 use aqlrt_abi::{Address, ImplicitArgs, Packet, RawPacket};
+use bytemuck::Zeroable;
 
 use super::checks;
 use super::frame::{Frame, with_chores};
@@ -126,6 +127,8 @@ pub(super) struct Child<'a, A> {
     pub(super) parent: Parent,
     /// Whether it waits for all before it in its ring.
     pub(super) barrier: bool,
+    /// A constant, so that launches of Rust kernels pay nothing for others.
+    is_foreign: bool,
 }
 
 impl<'a, A: Arguments> Child<'a, A> {
@@ -148,6 +151,7 @@ impl<'a, A: Arguments> Child<'a, A> {
             sizes,
             parent,
             barrier,
+            is_foreign: K::IS_FOREIGN,
         };
         (!State::of(parent.header().tree).is_stopped()).then_some(child)
     }
@@ -204,11 +208,17 @@ impl<'a, A: Arguments> Child<'a, A> {
         // SAFETY: the host made the launcher only after checking that all of this fits in a cell.
         unsafe {
             self.parent.write_head(cell, join, self.target.duties[0]);
-            self.args
-                .lower(&mut ArgWriter::new(arch::global(kernarg.0)));
+            self.args.lower(&mut ArgWriter::new(
+                arch::global(kernarg.0),
+                self.is_foreign,
+            ));
             if kernel.implicit_offset != KernelTarget::NO_IMPLICIT_ARGS {
                 let implicit = kernarg.offset(kernel.implicit_offset.into());
-                arch::global::<ImplicitArgs>(implicit.0).write(kernel.implicit_args(&packet));
+                let hidden = match self.is_foreign && kernel.quirks.zero_hidden != 0 {
+                    true => ImplicitArgs::zeroed(),
+                    false => kernel.implicit_args(&packet),
+                };
+                arch::global::<ImplicitArgs>(implicit.0).write(hidden);
             }
         }
         packet.to_raw()

@@ -19,6 +19,10 @@ pub struct Lowering<'a> {
     gpu: &'a Gpu,
     session: &'a Arc<Session>,
     pub(crate) root: Root,
+    /// The bundle of a typed root, if it is a Rust kernel.
+    bundle: &'static [u8],
+    /// It is a foreign kernel's signature, which C's rules lay out.
+    is_foreign: bool,
     /// The GPUs that the tree has launchers for.
     targets: GpuSet,
     /// The places in the root's buffers of those that only one GPU's kernels will touch.
@@ -43,12 +47,25 @@ impl<'a> Lowering<'a> {
             makes_atomics: kernel.needs.makes_atomics(),
             statics: kernel.statics.iter().cloned().collect(),
             root: Root::new(kernel),
+            bundle: &[],
+            is_foreign: false,
             targets: GpuSet::default(),
             remote: PerArg::new(),
             atomics: PerArg::new(),
             shares_atomics: false,
             borrows: false,
         }
+    }
+
+    /// For `kernel`, which is `K`.
+    pub(crate) fn of<K: Kernel>(
+        gpu: &'a Gpu,
+        session: &'a Arc<Session>,
+        kernel: Arc<LoadedKernel>,
+    ) -> Self {
+        let mut lowering = Self::new(gpu, session, kernel);
+        (lowering.bundle, lowering.is_foreign) = (K::code(), K::IS_FOREIGN);
+        lowering
     }
 
     pub(crate) fn scalar(&mut self, value: impl Pod) -> Result<()> {
@@ -64,7 +81,11 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn value<T: Pod>(&mut self, value: &T) -> Result<()> {
-        let (args, footprint) = (&mut self.root.args, Footprint::of_value::<T>());
+        let footprint = match self.is_foreign {
+            true => Footprint::of_c_value::<T>(),
+            false => Footprint::of_value::<T>(),
+        };
+        let args = &mut self.root.args;
         let before = args.len();
         args.resize(footprint.start_after(before), 0);
         args.extend_from_slice(bytemuck::bytes_of(value));
@@ -104,7 +125,7 @@ impl<'a> Lowering<'a> {
         self.scalar(rows.0)
     }
 
-    fn start_of<T>(&mut self, range: Slice<'_, T>, access: Access) -> Result<()> {
+    pub(super) fn start_of<T>(&mut self, range: Slice<'_, T>, access: Access) -> Result<()> {
         self.claim(&range.buffer.core, range.claim(access)?)?;
         self.borrows |= range.buffer.borrowed;
         self.scalar(range.address())
@@ -177,6 +198,10 @@ impl<'a> Lowering<'a> {
         self.check_runtime(&launcher.gpu.core, "a launcher")?;
         let child = self.session.kernel::<K>(launcher.gpu.id)?;
         self.session.check_served(&child)?;
+        if K::IS_FOREIGN {
+            // For its steward, which the child's ring needs.
+            self.session.module(child.gpu, self.bundle)?;
+        }
         self.root.claims.gpus = self.root.claims.gpus.with(child.gpu);
         (
             self.root.claims.has_launchers,

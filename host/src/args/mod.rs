@@ -29,14 +29,14 @@ use crate::{Buffer, Launcher, Pinned, Result, Slice, SliceMut};
 /// | `Launcher<K>` | a [`Launcher<K>`], or a reference to one |
 /// | `Launchers<K>` | a reference to a slice, an array or a `Vec` of them |
 /// | any of those slices | also a [`Slice`] or a [`SliceMut`] of the buffer, or a [`Pinned`] |
-/// | a raw pointer | an [`Address`] |
+/// | `*const T`, `*mut T` | what it would for `&[T]` or `&mut [T]`, or an [`Address`] |
 /// | `SignalHandle`, `QueueHandle` | also a reference to the [`raw`](crate::raw) object, which then lasts as long as the launch |
 #[diagnostic::on_unimplemented(
     message = "the kernel cannot be given `{Self}` here",
     label = "it takes `{P}`",
-    note = "pass the value itself for `Value` and `Copies`, `&buffer` for `Reads`, `&mut buffer` for `Writes`, `Updates` and `Passes`, \
+    note = "pass the value itself for `Value` and `Copies`, `&buffer` for `Reads` and `Pointer`, `&mut buffer` for `Writes`, `Updates`, `Passes` and `PointerMut`, \
             `(&mut buffer, width)` for `WritesRows`, \
-            `gpu.launcher::<K>()?` for `Launches<K>`, a slice of those for `LaunchesAny<K>`, and an `Address` for `Pointer`"
+            `gpu.launcher::<K>()?` for `Launches<K>`, and a slice of those for `LaunchesAny<K>`"
 )]
 pub trait Arg<P> {
     #[doc(hidden)]
@@ -102,18 +102,22 @@ args! {
     [T: Pod] T => param::Copies<T>, |value, to| to.value(&value);
     [T: Pod] ByValue<T> => param::Copies<T>, |value, to| to.value(&value.0);
     [T] Address => param::Pointer<T>, |address, to| to.scalar(address);
+    [T] Address => param::PointerMut<T>, |address, to| to.scalar(address);
     [] &Signal => param::Value<SignalHandle>, |signal, to| signal.lend(to);
     [] &HardwareQueue => param::Value<QueueHandle>, |queue, to| queue.lend(to);
     [] &SoftQueue => param::Value<QueueHandle>, |queue, to| queue.lend(to);
 }
 
 macro_rules! ranges {
-    (read $($arg:ty),*) => {
-        args!($([T: Pod] $arg => param::Reads<T>, |it, to| to.buffer(Slice::from(it), Access::Read);)*);
-    };
+    (read $($arg:ty),*) => {$(args! {
+        [T: Pod] $arg => param::Reads<T>, |it, to| to.buffer(Slice::from(it), Access::Read);
+        [T: Pod] $arg => param::Pointer<T>, |it, to| to.start_of(Slice::from(it), Access::Read);
+    })*};
     (write $($arg:ty),*) => {$(args! {
         [T: Pod] $arg => param::Reads<T>, |it, to| to.buffer(SliceMut::from(it).range, Access::Read);
         [T: Pod] $arg => param::Writes<T>, |it, to| to.buffer(SliceMut::from(it).range, Access::Write);
+        [T: Pod] $arg => param::Pointer<T>, |it, to| to.start_of(SliceMut::from(it).range, Access::Read);
+        [T: Pod] $arg => param::PointerMut<T>, |it, to| to.start_of(SliceMut::from(it).range, Access::Write);
         [T: Pod] ($arg, usize) => param::WritesRows<T>, |it, to| to.rows(SliceMut::from(it.0).range, it.1);
         [T: Pod] $arg => param::Updates<T>, |it, to| to.atomics(SliceMut::from(it).range);
         [T: Pod] $arg => param::Passes<T>, |it, to| to.remote(SliceMut::from(it).range);

@@ -4,7 +4,6 @@ use aqlrt_abi::typed::param;
 use bytemuck::Pod;
 
 use super::{Arg, Lowering};
-use crate::memory::Access;
 use crate::{Buffer, Result, Slice};
 
 /// What [`Queue::run`](crate::Queue::run) takes for the kernel parameter `P`: any [`Arg`], or a
@@ -12,7 +11,7 @@ use crate::{Buffer, Result, Slice};
 #[diagnostic::on_unimplemented(
     message = "the kernel cannot be given `{Self}` here",
     label = "it takes `{P}`",
-    note = "pass what `launch` takes, `&slice` for `Reads`, or `&mut slice` for `Writes` and `Updates`"
+    note = "pass what `launch` takes, `&slice` for `Reads` and `Pointer`, or `&mut slice` for `Writes`, `Updates` and `PointerMut`"
 )]
 pub trait RunArg<P> {
     /// What is kept until the launch has ended.
@@ -43,8 +42,10 @@ impl<P, A: Arg<P>> RunArg<P> for A {
 
 macro_rules! host_slices {
     ($([$($generics:tt)*] $owner:ty;)*) => {$(
-        host_slices!(@in [$($generics)*] &$owner);
-        host_slices!(@in [$($generics)*] &mut $owner);
+        host_slices!(@in [$($generics)*] &$owner, Reads);
+        host_slices!(@in [$($generics)*] &mut $owner, Reads);
+        host_slices!(@in [$($generics)*] &$owner, Pointer);
+        host_slices!(@out [$($generics)*] $owner, PointerMut);
         host_slices!(@out [$($generics)*] $owner, Writes);
         host_slices!(@out [$($generics)*] $owner, Updates);
         host_slices!(@out [$($generics)*] $owner, Passes);
@@ -63,13 +64,13 @@ macro_rules! host_slices {
             }
         }
     )*};
-    (@in [$($generics:tt)*] $reference:ty) => {
-        impl<T: Pod, $($generics)*> RunArg<param::Reads<T>> for $reference {
+    (@in [$($generics:tt)*] $reference:ty, $tag:ident) => {
+        impl<T: Pod, $($generics)*> RunArg<param::$tag<T>> for $reference {
             type Staged = ();
 
             fn stage(self, lowering: &mut Lowering<'_>, is_shared: bool) -> Result<()> {
                 let buffer = lowering.staging(&self[..], is_shared)?;
-                lowering.buffer(Slice::from(&buffer), Access::Read)
+                Arg::<param::$tag<T>>::lower(&buffer, lowering)
             }
         }
     };

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use aqlrt_abi::wire::{CELL_BYTES, GridError, KernelTarget, LaunchHeader, Sizes};
+use aqlrt_abi::wire::{
+    CELL_BYTES, GridError, KernelTarget, LaunchHeader, MAX_EXPLICIT_ARG_BYTES, Sizes,
+};
 use aqlrt_abi::{DispatchRules, Grid, ImplicitArgs, KernelDescription, KernelDispatch};
 
 use crate::error::{bail, error};
@@ -104,11 +106,29 @@ impl KernelInfo {
     }
 
     /// Whether its hidden arguments are a whole [`ImplicitArgs`], right after the explicit ones.
-    pub(super) fn has_implicit_args(&self) -> bool {
+    pub(crate) fn has_implicit_args(&self) -> bool {
         let start = self.target.implicit_offset as usize;
         !self.hidden.is_empty()
             && start + size_of::<ImplicitArgs>() <= self.segment_bytes
             && (self.hidden.iter()).all(|it| it.offset == start + it.source.start)
+    }
+
+    /// Refuses a foreign kernel that a typed launcher cannot launch.
+    pub(crate) fn check_as_child(&self) -> Result<()> {
+        let bytes = self.explicit_bytes();
+        let written = bytes.next_multiple_of(8) + size_of::<ImplicitArgs>();
+        if bytes > MAX_EXPLICIT_ARG_BYTES || self.segment_bytes > written || !self.fits_a_cell() {
+            bail!(
+                Unsupported,
+                "a kernel cannot launch `{}`, which takes {bytes} bytes of arguments aligned to {}: \
+                 the most is {MAX_EXPLICIT_ARG_BYTES}, aligned to {}, and LLVM's hidden ones; pass \
+                 some in a buffer, or launch it from the host",
+                self.name,
+                self.segment_align,
+                LaunchHeader::ARGS_OFFSET
+            );
+        }
+        self.describe().map(drop)
     }
 
     /// All that a kernel needs to dispatch it.

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 use std::ops::Range;
 
-use aqlrt_abi::wire::KernelTarget;
+use aqlrt_abi::wire::{KernelTarget, Quirks};
 use aqlrt_abi::{ImplicitArgs, KernelObject};
 
 use super::kernel::{Explicit, Hidden, Takes, Workgroups};
@@ -58,7 +58,7 @@ fn derive(kernel: &Kernel, object: KernelObject, max_lds: u32) -> Result<KernelI
             max_workgroup: kernel.max_workgroup,
             implicit_offset: KernelTarget::NO_IMPLICIT_ARGS,
             max_lds,
-            reserved: 0,
+            quirks: Quirks::NONE,
         },
         workgroups: Workgroups {
             required: kernel.required_workgroup,

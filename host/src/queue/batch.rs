@@ -65,7 +65,7 @@ impl Batch<'_> {
     /// Also if it is the 1,025th, or takes a launcher or pinned or borrowed memory.
     pub fn launch<K: Kernel>(&mut self, shape: K::Shape, args: impl Args<K::Params>) -> Result<()> {
         let (name, (kernel, sizes)) = (K::NAME, self.queue.shaped::<K>(&self.session, shape)?);
-        let mut lowering = Lowering::new(&self.queue.gpu, &self.session, kernel);
+        let mut lowering = Lowering::of::<K>(&self.queue.gpu, &self.session, kernel);
         args.lower(&mut lowering)?;
         lowering.finish()?;
         if lowering.root.claims.has_launchers {

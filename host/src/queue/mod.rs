@@ -98,7 +98,7 @@ impl Queue {
     pub fn launch<K: Kernel>(&self, shape: K::Shape, args: impl Args<K::Params>) -> Result<Launch> {
         let session = self.gpu.core.session();
         let (kernel, sizes) = self.shaped::<K>(&session, shape)?;
-        let mut lowering = Lowering::new(&self.gpu, &session, kernel);
+        let mut lowering = Lowering::of::<K>(&self.gpu, &session, kernel);
         args.lower(&mut lowering)?;
         self.submit(&session, sizes, &mut lowering)
     }
@@ -111,7 +111,7 @@ impl Queue {
     pub fn run<K: Kernel>(&self, shape: K::Shape, args: impl RunArgs<K::Params>) -> Result<Report> {
         let session = self.gpu.core.session();
         let (kernel, sizes) = self.shaped::<K>(&session, shape)?;
-        let lowering = Lowering::new(&self.gpu, &session, kernel);
+        let lowering = Lowering::of::<K>(&self.gpu, &session, kernel);
         args.around(lowering, |mut lowering| {
             self.submit(&session, sizes, &mut lowering)?.wait()
         })

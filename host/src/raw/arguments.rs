@@ -1,62 +1,32 @@
-//! Checking explicit arguments against a kernel's metadata, and laying them out.
+//! Checking explicit arguments against a kernel's metadata.
 
-use std::any::TypeId;
 use std::fmt;
 
-use aqlrt_abi::{Address, KernelObject, QueueHandle, SignalHandle};
+use aqlrt_abi::wire::Gives;
 
 use crate::Result;
 use crate::code::{Explicit, KernelInfo, Takes};
 use crate::error::bail;
-use crate::memory::Access;
 
-/// What is passed for an explicit argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Gives {
-    Value,
-    /// An address or a handle, which C may declare as a pointer or as a number.
-    Address,
-    Buffer(Access),
-    Lds,
-}
-
-impl Gives {
-    /// What a value of type `T` is.
-    pub(crate) fn of<T: 'static>() -> Self {
-        let addresses = [
-            TypeId::of::<Address>(),
-            TypeId::of::<KernelObject>(),
-            TypeId::of::<QueueHandle>(),
-            TypeId::of::<SignalHandle>(),
-        ];
-        match addresses.contains(&TypeId::of::<T>()) {
-            true => Self::Address,
-            false => Self::Value,
-        }
-    }
-
-    fn suits(self, takes: Takes) -> bool {
-        match takes {
-            Takes::Value => matches!(self, Self::Value | Self::Address),
-            Takes::Pointer => matches!(self, Self::Address | Self::Buffer(_)),
-            Takes::Output => matches!(self, Self::Address | Self::Buffer(Access::Write)),
-            Takes::Lds { .. } => self == Self::Lds,
-            Takes::OpenClObject => false,
-            #[cfg(feature = "cuda")]
-            Takes::Either => self != Self::Lds,
-        }
+fn suits(gives: Gives, takes: Takes) -> bool {
+    match takes {
+        Takes::Value => matches!(gives, Gives::Value | Gives::Address),
+        Takes::Pointer => matches!(gives, Gives::Address | Gives::Input | Gives::Output),
+        Takes::Output => matches!(gives, Gives::Address | Gives::Output),
+        Takes::Lds { .. } => gives == Gives::Lds,
+        Takes::OpenClObject => false,
+        #[cfg(feature = "cuda")]
+        Takes::Either => gives != Gives::Lds,
     }
 }
 
-impl fmt::Display for Gives {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Value => "a value",
-            Self::Address => "an address",
-            Self::Buffer(Access::Read) => "a buffer to read",
-            Self::Buffer(Access::Write) => "a buffer to write",
-            Self::Lds => "LDS",
-        })
+fn in_words(gives: Gives) -> &'static str {
+    match gives {
+        Gives::Value => "a value",
+        Gives::Address => "an address",
+        Gives::Input => "a buffer to read",
+        Gives::Output => "a buffer to write",
+        Gives::Lds => "LDS",
     }
 }
 
@@ -107,10 +77,11 @@ pub(crate) fn check(
                 listed(declared)
             );
         }
-        if !gives.suits(wanted.takes) {
+        if !suits(gives, wanted.takes) {
             bail!(
                 InvalidInput,
-                "argument {index} of `{name}` takes {wanted}, not {gives}{}",
+                "argument {index} of `{name}` takes {wanted}, not {}{}",
+                in_words(gives),
                 listed(declared)
             );
         }

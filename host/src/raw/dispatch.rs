@@ -4,12 +4,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use aqlrt_abi::wire::{Attributes, Sizes};
+use aqlrt_abi::wire::{Attributes, Gives, Sizes};
 use aqlrt_abi::{Grid, KernelDispatch};
 use bytemuck::NoUninit;
 
-use super::ModuleKernel;
-use super::arguments::{self, Gives};
+use super::{ModuleKernel, arguments};
 use crate::args::Lowering;
 use crate::backend::ArgBytes;
 use crate::backend::aql::KernargBlock;
@@ -243,7 +242,8 @@ impl Given {
     fn kind_and_size(&self) -> (Gives, usize) {
         match self {
             Self::Bytes(gives, bytes) => (*gives, bytes.len()),
-            Self::Buffer(access, ..) => (Gives::Buffer(*access), size_of::<u64>()),
+            Self::Buffer(Access::Read, ..) => (Gives::Input, size_of::<u64>()),
+            Self::Buffer(Access::Write, ..) => (Gives::Output, size_of::<u64>()),
             Self::Lds(bytes) => (Gives::Lds, *bytes),
         }
     }

@@ -20,7 +20,7 @@
 //! ```
 
 mod agent;
-mod arguments;
+pub(crate) mod arguments;
 mod copy;
 mod dispatch;
 mod hardware_queue;

@@ -67,7 +67,9 @@ impl Module {
     }
 
     fn from_source(gpu: &Gpu, source: Source<'_>) -> Result<Self> {
-        Self::new(gpu, |session| session.load_units(gpu.id, source))
+        Self::new(gpu, |session| {
+            session.load_units(gpu.id, source).map(Arc::new)
+        })
     }
 
     /// The module that holds `K` and the rest of its crate: the one that typed launches use.
@@ -75,15 +77,16 @@ impl Module {
     /// # Errors
     /// It has no code for this GPU.
     pub fn of<K: Kernel>(gpu: &Gpu) -> Result<Self> {
-        Self::new(gpu, |session| {
-            session.module(gpu.id, K::code()).map(Units::of)
+        Self::new(gpu, |session| match K::IS_FOREIGN {
+            true => session.bound_units::<K>(gpu.id),
+            false => Ok(Arc::new(Units::of(session.module(gpu.id, K::code())?))),
         })
     }
 
-    fn new(gpu: &Gpu, load: impl FnOnce(&Session) -> Result<Units>) -> Result<Self> {
+    fn new(gpu: &Gpu, load: impl FnOnce(&Session) -> Result<Arc<Units>>) -> Result<Self> {
         let session = gpu.core.session();
         Ok(Self {
-            units: Arc::new(load(&session)?),
+            units: load(&session)?,
             session,
             gpu: gpu.clone(),
         })

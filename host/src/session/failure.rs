@@ -109,9 +109,18 @@ impl Session {
     }
 
     fn kernel_at(&self, gpu: u32, object: KernelObject) -> Option<Arc<LoadedKernel>> {
-        let modules = lock(&self.residents.get(gpu as usize)?.modules);
-        let mut kernels = modules.values().flat_map(|module| module.kernels());
-        kernels.find(|it| it.info.target.object == object).cloned()
+        let resident = self.residents.get(gpu as usize)?;
+        let is_there = |it: &&Arc<LoadedKernel>| it.info.target.object == object;
+        // First, since a foreign kernel's signature may add to its rules.
+        let typed = lock(&resident.typed).values().find(is_there).cloned();
+        typed.or_else(|| {
+            let modules = lock(&resident.modules);
+            modules
+                .values()
+                .flat_map(|it| it.kernels())
+                .find(is_there)
+                .cloned()
+        })
     }
 
     fn explain(&self, tree: &Tree, gpu: GpuId, failure: &Failure) -> Error {

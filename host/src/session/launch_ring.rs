@@ -87,13 +87,22 @@ impl Session {
         })
     }
 
+    /// The steward of `kernel`'s module or, for a foreign kernel, of any on its GPU: they are all alike.
+    fn steward_beside(&self, kernel: &LoadedKernel) -> Result<KernelTarget> {
+        kernel.steward().or_else(|none| {
+            let modules = lock(&self.resident(kernel.gpu).modules);
+            let mut firsts = modules.values().filter_map(|it| it.kernels().next());
+            firsts.find_map(|it| it.steward().ok()).ok_or(none)
+        })
+    }
+
     /// A ring on the GPU of `kernel` that no other launcher holds.
     pub(crate) fn own_ring(&self, kernel: &LoadedKernel) -> Result<OwnRing> {
         self.reap();
         let mut rings = lock(&self.resident(kernel.gpu).own_rings);
         let spare = (rings.iter()).position(|ring| Arc::strong_count(&ring.leased) == 1);
         if spare.is_none() {
-            rings.push(self.new_ring(kernel.gpu, kernel.steward()?)?);
+            rings.push(self.new_ring(kernel.gpu, self.steward_beside(kernel)?)?);
         }
         let ring = &rings[spare.unwrap_or(rings.len() - 1)];
         Ok(OwnRing {
@@ -109,7 +118,7 @@ impl Session {
         own: Option<&OwnRing>,
     ) -> Result<LaunchTarget> {
         let common = &self.resident(kernel.gpu).launch_ring;
-        let make = || self.new_ring(kernel.gpu, kernel.steward()?);
+        let make = || self.new_ring(kernel.gpu, self.steward_beside(kernel)?);
         Ok(LaunchTarget {
             kernel: kernel.info.target,
             duties: [kernel.needs.duties(), Duties::NONE],

@@ -7,6 +7,7 @@
 mod deadlock;
 mod escort;
 mod failure;
+mod foreign;
 mod frames;
 mod launch_ring;
 mod module;
@@ -28,6 +29,7 @@ use std::time::Duration;
 use aqlrt_abi::wire::TreeId;
 
 pub(crate) use deadlock::Caller;
+pub(crate) use foreign::Bindings;
 pub(crate) use launch_ring::OwnRing;
 pub(crate) use module::{LoadedKernel, LoadedModule};
 pub(crate) use root::{Claims, PerArg, Root, What};
@@ -76,6 +78,7 @@ pub(crate) struct Session {
     started: FaultMark,
     settings: Settings,
     pub(crate) written: Arc<Written>,
+    bindings: Arc<Bindings>,
     services: Arc<Services>,
     faults: Arc<Faults>,
     platform: Arc<dyn Platform>,
@@ -88,6 +91,7 @@ impl Session {
         services: &Arc<Services>,
         settings: Settings,
         written: Arc<Written>,
+        bindings: Arc<Bindings>,
     ) -> Arc<Self> {
         let session = Arc::new(Self {
             streams: Mutex::default(),
@@ -104,6 +108,7 @@ impl Session {
             started: faults.mark(),
             settings,
             written,
+            bindings,
             services: Arc::clone(services),
             faults: Arc::clone(faults),
             platform: Arc::clone(platform),
@@ -113,13 +118,14 @@ impl Session {
     }
 
     pub(crate) fn successor(&self) -> Arc<Self> {
-        let written = Arc::clone(&self.written);
+        let (written, bindings) = (Arc::clone(&self.written), Arc::clone(&self.bindings));
         Self::new(
             &self.platform,
             &self.faults,
             &self.services,
             self.settings,
             written,
+            bindings,
         )
     }
 

@@ -1,5 +1,6 @@
 //! Code loaded on a GPU, and tied to the session through its context.
 
+use std::any::TypeId;
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
@@ -22,9 +23,6 @@ use crate::code::{Choice, KernelInfo, Refusal, Source, Unit, check_static_size};
 use crate::error::{bail, error};
 use crate::memory::Memory;
 use crate::util::lock;
-
-/// The address of a kernel's bundle, its fingerprint and its name.
-pub(super) type KernelKey = (usize, u64, &'static str);
 
 pub(crate) struct LoadedModule {
     pub(crate) code: Arc<dyn Code>,
@@ -187,17 +185,21 @@ impl Session {
         Ok(module)
     }
 
-    /// The code of `K`, whose arguments fit a cell.
+    /// The code of `K`.
     pub(crate) fn kernel<K: Kernel>(&self, gpu: GpuId) -> Result<Arc<LoadedKernel>> {
-        let (typed, bundle) = (&self.resident(gpu).typed, K::code());
-        let key = (bundle.as_ptr().addr(), K::FINGERPRINT.0, K::NAME);
+        let (typed, key) = (&self.resident(gpu).typed, TypeId::of::<K>());
         if let Some(kernel) = lock(typed).get(&key) {
             return Ok(Arc::clone(kernel));
         }
-        let kernel = self.typed_kernel(gpu, bundle, K::NAME, K::FINGERPRINT)?;
-        statics::check_crate(&kernel, std::any::type_name::<K>())?;
-        lock(typed).insert(key, Arc::clone(&kernel));
-        Ok(kernel)
+        let kernel = if K::IS_FOREIGN {
+            self.bound_kernel::<K>(gpu)?
+        } else {
+            let kernel = self.typed_kernel(gpu, K::code(), K::NAME, K::FINGERPRINT)?;
+            statics::check_crate(&kernel, std::any::type_name::<K>())?;
+            kernel
+        };
+        // The first one stays: launchers point into it.
+        Ok(Arc::clone(lock(typed).entry(key).or_insert(kernel)))
     }
 
     fn typed_kernel(

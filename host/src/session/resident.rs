@@ -1,12 +1,12 @@
 //! What a session keeps on one GPU. Each part is made when it is first needed.
 
+use std::any::TypeId;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::failure::FailureMemory;
 use super::launch_ring::LaunchRing;
-use super::module::KernelKey;
-use super::{LoadedKernel, LoadedModule, Session};
+use super::{LoadedKernel, LoadedModule, Session, Units};
 use crate::Result;
 use crate::backend::GpuId;
 use crate::calls::CallQueue;
@@ -19,8 +19,10 @@ pub(super) struct Resident {
     pub(super) own_rings: Mutex<Vec<LaunchRing>>,
     /// By the address of their bundle, which is static.
     pub(super) modules: Mutex<HashMap<usize, Arc<LoadedModule>>>,
+    /// The code of foreign kernels, by the address of their file.
+    pub(super) bound: Mutex<HashMap<usize, Arc<Units>>>,
     /// The kernels of those modules that have passed the checks for a typed launch.
-    pub(super) typed: Mutex<BTreeMap<KernelKey, Arc<LoadedKernel>>>,
+    pub(super) typed: Mutex<BTreeMap<TypeId, Arc<LoadedKernel>>>,
     /// Held while a module loads, which may wait for kernels whose handlers look in `modules`.
     pub(super) loading: Mutex<()>,
     pub(super) failures: Lazy<FailureMemory>,

@@ -10,4 +10,5 @@
 pub mod attributes;
 pub mod crates;
 pub mod families;
+pub mod foreign;
 pub mod values;

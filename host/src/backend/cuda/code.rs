@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 
-use aqlrt_abi::wire::KernelTarget;
+use aqlrt_abi::wire::{KernelTarget, Quirks};
 use aqlrt_abi::{Address, KernelObject};
 
 use super::device::Device;
@@ -76,7 +76,7 @@ fn describe(device: &Device, module: &Module, entry: ptx::Entry) -> Result<Kerne
             max_workgroup: ask(MaxThreadsPerBlock)?,
             implicit_offset: KernelTarget::NO_IMPLICIT_ARGS,
             max_lds: device.max_shared_bytes,
-            reserved: 0,
+            quirks: Quirks::NONE,
         },
         workgroups: Workgroups {
             required: entry.attributes.workgroup,
