@@ -205,6 +205,9 @@ fn read_artifacts(package: &Package, triple: &str, messages: &[Value]) -> Result
         .files
         .extend(prerequisites(&fs::read_to_string(&dep_info).at(&dep_info)?));
     library.inputs.files.extend(workspace_files(package));
+    // What a build script has just written would count as changed. Its own inputs are listed.
+    let generated = package.shared_build_dir();
+    (library.inputs.files).retain(|file| !file.starts_with(&generated));
     library.rlib = rlib;
     Ok(library)
 }
