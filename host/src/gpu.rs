@@ -38,6 +38,14 @@ impl Gpu {
         &self.facts().name
     }
 
+    /// What to compile for, as `aqlrt-build` spells it: `gfx1100`, `gfx942:sramecc+:xnack-` or
+    /// `sm_90`. It ends in `:wave64` if the runtime insists on that and the GPU has a choice.
+    pub fn target(&self) -> String {
+        let wave_size = self.core.session().settings.wave_size;
+        let target = self.facts().target.clone();
+        target.with_wave_size(wave_size).to_string()
+    }
+
     /// On the emulator, what all the runtime's GPUs have done so far. For aqlrt's own benchmarks.
     #[doc(hidden)]
     #[cfg(feature = "emu")]

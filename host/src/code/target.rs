@@ -58,7 +58,7 @@ impl Target {
         !matches!(self, Self::Amd(amd) if amd.processor.is_empty())
     }
 
-    pub(super) fn with_wave_size(mut self, wave_size: Option<WaveSize>) -> Self {
+    pub(crate) fn with_wave_size(mut self, wave_size: Option<WaveSize>) -> Self {
         if let Self::Amd(amd) = &mut self
             && !processors::is_always_wide(&amd.processor)
         {

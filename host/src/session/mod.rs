@@ -76,7 +76,7 @@ pub(crate) struct Session {
     /// What seals its launch headers; never 0.
     secret: u64,
     started: FaultMark,
-    settings: Settings,
+    pub(crate) settings: Settings,
     pub(crate) written: Arc<Written>,
     bindings: Arc<Bindings>,
     services: Arc<Services>,
