@@ -18,6 +18,8 @@ pub struct KernelDescription {
     rules: DispatchRules,
 }
 
+assert_layout!(KernelDescription, size 64, align 8, target @ 0, rules @ 32);
+
 /// What a foreign kernel may ask of its launcher, beyond a [`KernelTarget`].
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -35,6 +37,10 @@ pub struct DispatchRules {
     /// 1 if no workgroup may be partial.
     pub whole_workgroups: u32,
 }
+
+assert_layout!(DispatchRules, size 32, align 4,
+    explicit_bytes @ 0, segment_bytes @ 4, kernarg_bytes @ 8, has_implicit_args @ 12,
+    required_workgroup @ 16, whole_workgroups @ 28);
 
 /// Why [`KernelDescription::prepare`] made no packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,12 +4,27 @@
 //! compile time.
 #![no_std]
 
-/// Asserts the size and alignment of a layout, and the offset of each field.
+/// Asserts the size and alignment of a layout, and the offset of each field. A layout with fields
+/// also gets its [`shape::Shape`].
 macro_rules! assert_layout {
-    ($name:ty, size $size:expr, align $align:expr $(, $field:ident @ $offset:expr)* $(,)?) => {
+    ($name:ty, size $size:expr, align $align:expr) => {
         static_assertions::const_assert_eq!(size_of::<$name>(), $size);
         static_assertions::const_assert_eq!(align_of::<$name>(), $align);
-        $(static_assertions::const_assert_eq!(core::mem::offset_of!($name, $field), $offset);)*
+    };
+    ($name:ty, size $size:expr, align $align:expr $(, $field:ident @ $offset:expr)+ $(,)?) => {
+        assert_layout!($name, size $size, align $align);
+        $(static_assertions::const_assert_eq!(core::mem::offset_of!($name, $field), $offset);)+
+
+        impl $crate::shape::Shaped for $name {
+            const SHAPE: $crate::shape::Shape = $crate::shape::Shape::Struct {
+                name: stringify!($name),
+                size: $size,
+                align: $align,
+                fields: &[$(
+                    $crate::shape::Field::new(stringify!($field), $offset, |it: &Self| &it.$field)
+                ),+],
+            };
+        }
     };
 }
 
@@ -25,6 +40,8 @@ mod signal;
 
 #[doc(hidden)]
 pub mod protocol;
+#[doc(hidden)]
+pub mod shape;
 #[doc(hidden)]
 pub mod typed;
 #[doc(hidden)]

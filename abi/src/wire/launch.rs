@@ -89,6 +89,10 @@ pub struct KernelTarget {
     pub quirks: Quirks,
 }
 
+assert_layout!(KernelTarget, size 32, align 8,
+    object @ 0, private_bytes @ 8, group_bytes @ 12, max_workgroup @ 16, implicit_offset @ 20,
+    max_lds @ 24, quirks @ 28);
+
 impl KernelTarget {
     /// The offset of the implicit arguments of a kernel that reads none.
     pub const NO_IMPLICIT_ARGS: u32 = u32::MAX;

@@ -8,10 +8,13 @@
 //! The code for every target is checked, then embedded in the library, where each kernel's type
 //! finds it. Stable Rust with the `rust-src` component is all it takes.
 //!
+//! [`ForeignKernels`] compiles C, OpenCL C, HIP and LLVM IR with clang, from a build script or at
+//! run time.
+//!
 //! | Variable | Effect |
 //! |---|---|
 //! | `AQLRT_TARGETS` | A comma-separated list that replaces [`Kernels::targets`] |
-//! | `AQLRT_CACHE_DIR` | Where `core` is kept once compiled for a GPU; `~/.cache/aqlrt` by default |
+//! | `AQLRT_CACHE_DIR` | Where compiled code is kept; `~/.cache/aqlrt` by default |
 //! | `AQLRT_RUST_SRC` | The standard library's source: the directory that holds `core/` |
 
 mod amdgpu;
@@ -22,6 +25,7 @@ mod cargo;
 mod compiler;
 mod embed;
 mod error;
+mod foreign;
 mod jobs;
 mod kernel;
 mod lds;
@@ -39,6 +43,8 @@ mod sysroot;
 mod target;
 #[doc(hidden)]
 pub mod tools;
+
+pub use foreign::{CodeObjectVersion, CompileError, Compiled, ForeignKernels, OptLevel};
 
 /// A build of the current package's kernels.
 #[derive(Clone, Debug, Default)]

@@ -22,7 +22,7 @@ impl Package {
     pub(crate) fn from_env() -> Result<Self> {
         let variable = |name| {
             env::var(name).map_err(|cause| {
-                error!("cannot read {name} ({cause}); call `Kernels::build` from a build.rs")
+                error!("cannot read {name} ({cause}); call `build` from a build.rs")
             })
         };
         Ok(Self {

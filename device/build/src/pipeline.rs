@@ -16,7 +16,7 @@ use crate::{
     sysroot,
 };
 
-const TARGETS_VARIABLE: &str = "AQLRT_TARGETS";
+pub(crate) const TARGETS_VARIABLE: &str = "AQLRT_TARGETS";
 
 pub(crate) const FORMAT_PANICS_FLAG: &str = "--cfg=aqlrt_format_panics";
 
@@ -52,16 +52,15 @@ pub(crate) fn run(options: &Kernels) -> Result<()> {
 }
 
 fn targets(options: &Kernels) -> Result<Vec<Target>> {
-    let replacement = env::var_os(TARGETS_VARIABLE).filter(|list| !list.is_empty());
-    match replacement {
-        Some(list) => Target::list(
-            list.to_string_lossy()
-                .split([',', ' '])
-                .filter(|name| !name.is_empty()),
-        )
-        .map_err(|cause| error!("in {TARGETS_VARIABLE}: {cause}")),
-        None => Target::list(options.targets.iter().map(String::as_str)),
-    }
+    replaced_targets().unwrap_or_else(|| Target::list(options.targets.iter().map(String::as_str)))
+}
+
+/// The targets that the environment puts in place of a build script's.
+pub(crate) fn replaced_targets() -> Option<Result<Vec<Target>>> {
+    let list = env::var_os(TARGETS_VARIABLE).filter(|list| !list.is_empty())?;
+    let list = list.to_string_lossy();
+    let names = list.split([',', ' ']).filter(|name| !name.is_empty());
+    Some(Target::list(names).map_err(|cause| error!("in {TARGETS_VARIABLE}: {cause}")))
 }
 
 impl Build {

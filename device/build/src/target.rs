@@ -9,7 +9,7 @@ pub(crate) const AMDGPU_TRIPLE: &str = "amdgcn-amd-amdhsa";
 const PTX_TRIPLE: &str = "nvptx64-nvidia-cuda";
 
 /// What the emulator runs, and so what every build includes.
-const EMULATED: &str = "gfx1100";
+pub(crate) const EMULATED: &str = "gfx1100";
 
 /// One GPU to build for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,11 +89,16 @@ impl Amd {
 
     /// The target ID, as a code object's metadata spells it.
     pub(crate) fn id(&self) -> String {
+        format!("{AMDGPU_TRIPLE}--{}", self.clang_id())
+    }
+
+    /// The same without the triple, as clang takes it.
+    pub(crate) fn clang_id(&self) -> String {
         let features: String = self
             .switches()
             .map(|(name, sign)| format!(":{name}{sign}"))
             .collect();
-        format!("{AMDGPU_TRIPLE}--{}{features}", self.processor)
+        format!("{}{features}", self.processor)
     }
 
     pub(crate) fn wave_size(&self) -> u64 {

@@ -35,11 +35,14 @@ impl Metadata {
         self.0["amdhsa.target"].as_str().unwrap_or_default()
     }
 
+    pub(super) fn kernels(&self) -> impl Iterator<Item = KernelMetadata<'_>> {
+        let kernels = self.0["amdhsa.kernels"].as_array();
+        kernels.into_iter().flatten().map(KernelMetadata)
+    }
+
     pub(super) fn kernel(&self, name: &str) -> Option<KernelMetadata<'_>> {
-        let mut kernels = self.0["amdhsa.kernels"].as_array()?.iter();
-        kernels
-            .find(|kernel| kernel[".name"].as_str() == Some(name))
-            .map(KernelMetadata)
+        self.kernels()
+            .find(|kernel| kernel.0[".name"].as_str() == Some(name))
     }
 }
 

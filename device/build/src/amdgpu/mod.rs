@@ -32,6 +32,25 @@ const DESCRIPTOR_SIZE: u64 = 64;
 /// What the compiler would only do through a fault of its own, or of ours.
 const REPORT: &str = "this is a bug in aqlrt or in the compiler; please report it";
 
+/// Checks that another compiler's `code` is for `target`, and returns its code object version.
+pub(crate) fn check_foreign(code: &[u8], target: &Amd) -> Result<u8> {
+    let elf = Elf::parse(code)?;
+    let metadata = Metadata::read(&elf)?;
+    let remedy = "choose that with `targets`, and not with a flag or in the IR";
+    let (built, wanted) = (metadata.target(), target.id());
+    if built != wanted {
+        bail!("the code is for `{built}` instead of `{wanted}`; {remedy}");
+    }
+    for kernel in metadata.kernels() {
+        let (built, wanted) = (kernel.wave_size()?, target.wave_size());
+        if built != wanted {
+            bail!("the code has waves of {built} lanes instead of {wanted}; {remedy}");
+        }
+    }
+    // The header counts from version 2.
+    Ok(elf.elf_header().e_ident().abi_version.saturating_add(2))
+}
+
 /// Checks `code`, which was linked with the IR `shim`, and returns its declared kernels.
 pub(crate) fn inspect(
     code: &CodeObject,

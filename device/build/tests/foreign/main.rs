@@ -1,0 +1,18 @@
+//! Compiles C, OpenCL C, HIP and LLVM IR, and runs it on the back end that `AQLRT_BACKEND` names.
+
+mod abi_header;
+mod build_script;
+mod cache;
+mod enqueue;
+mod errors;
+mod hip;
+mod languages;
+mod support;
+
+#[path = "../kernels"]
+#[allow(dead_code, reason = "the rest serves the tests of Rust kernels")]
+mod kernels {
+    pub mod bundle;
+    pub mod fixture;
+}
+use kernels::{bundle, fixture};
