@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use aqlrt_build::tools;
 
 use crate::process::{Result, cargo, output, run};
-use crate::{llvm, llvm_rpc};
+use crate::{llvm, llvm_rpc, rocm};
 
 /// How long a run of all the benchmarks may take.
 const BUDGET: Duration = Duration::from_secs(20 * 60);
@@ -41,6 +41,13 @@ const BENCHMARKS: &[Benchmark] = &[
         needs: &[Need::Llvm],
         part_needs: &[],
         minutes: 4,
+    },
+    Benchmark {
+        name: "compile",
+        program: Program::Shared,
+        needs: &[Need::Llvm, Need::Rocm],
+        part_needs: &[],
+        minutes: 1,
     },
     Benchmark {
         name: "counters",
@@ -104,6 +111,7 @@ enum Need {
     LlvmRpc,
     NvidiaGpu,
     Nvcc,
+    Rocm,
 }
 
 impl Need {
@@ -115,6 +123,7 @@ impl Need {
         match self {
             Self::Llvm => command.env("PATH", llvm::ensure()?),
             Self::LlvmRpc => command.env("AQLRT_LLVM_RPC", llvm_rpc::ensure()?),
+            Self::Rocm => command.env("ROCM_PATH", rocm::ensure()?),
             Self::NvidiaGpu if says("nvidia-smi", "-L", "GPU 0") => {
                 command.args(["--features", "cuda"])
             }

@@ -4,6 +4,7 @@ mod bandwidth;
 mod billion;
 mod calls;
 mod codegen;
+mod compile;
 mod counters;
 mod dispatch;
 mod emulated;
@@ -24,6 +25,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("billion", billion::run),
     ("calls", calls::run),
     ("codegen", codegen::run),
+    ("compile", compile::run),
     ("counters", counters::run),
     ("dispatch", dispatch::run),
     ("launch", launch::run),
