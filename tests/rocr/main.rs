@@ -2,6 +2,8 @@
 
 #[path = "../tests/isolation.rs"]
 mod isolation;
+#[path = "../tests/llvm_support.rs"]
+mod llvm_support;
 #[path = "../tests/raw_support.rs"]
 #[allow(dead_code, reason = "most of it serves the other test program")]
 mod raw_support;

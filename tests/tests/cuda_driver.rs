@@ -114,6 +114,18 @@ fn a_launcher_is_refused_with_the_back_ends_that_have_them() {
 }
 
 #[test]
+fn a_bundle_loads_as_a_module_that_makes_no_packets() {
+    with_stub("whole", || {
+        let module = aqlrt::raw::Module::load(&gpu(), <add as aqlrt::Kernel>::code()).unwrap();
+        let kernel = module.kernel("add").unwrap();
+        assert_fails(module.kernel("ad"), ErrorKind::InvalidInput, &["`add`"]);
+        assert_fails(kernel.describe(), ErrorKind::Unsupported, &["packets"]);
+        let dispatch = kernel.prepare(Grid::linear(1, 1)).finish();
+        assert_fails(dispatch, ErrorKind::Unsupported, &["packets"]);
+    });
+}
+
+#[test]
 fn too_many_workgroups_along_y_or_z_are_refused() {
     with_stub("whole", || {
         let gpu = gpu();

@@ -20,6 +20,7 @@ mod ids;
 mod isolation;
 mod launches;
 mod lds;
+mod llvm_support;
 mod memory;
 mod misuse;
 mod own_rings;

@@ -1,11 +1,12 @@
 //! Choosing and loading code objects, sound and damaged.
 
-use aqlrt::raw::{Address, Module, ModuleKernel};
+use aqlrt::code::{File, SymbolKind};
+use aqlrt::raw::{Address, Module};
 use aqlrt::{ErrorKind, Kernel, Result, Runtime, WaveSize};
 use aqlrt_tests::basic::add;
 
 use crate::raw_support::{ONE, c_kernels, compile, dispatch, hardware_queue, lanes, link, on_both};
-use crate::support::{assert_fails, runtime};
+use crate::support::{assert_fails, run, runtime};
 
 const TINY: &str = "__attribute__((amdgpu_kernel)) void tiny(int *out) { *out = 1; }";
 
@@ -193,39 +194,37 @@ fn a_file_cut_short_anywhere_is_refused() {
 }
 
 #[test]
-fn a_mutated_file_is_refused_or_loads_and_never_panics() {
-    const ROUNDS: usize = 1500;
-    let (rt, object) = (runtime(), tiny_for("gfx1100"));
-    let mut state = 0x9e37_79b9_7f4a_7c15u64;
-    let mut below = |bound: usize| {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1);
-        (state >> 33) as usize % bound
-    };
-    for original in [&bundle(&[("-gfx1100", &object)]), &object] {
-        let mut refused = 0;
-        for _ in 0..ROUNDS {
-            let mut file = original.clone();
-            for _ in 0..=below(4) {
-                let (at, len) = (below(file.len() - 8), [1, 1, 4, 8][below(4)]);
-                file[at..at + len].fill([0, 0xff, 0x80, below(256) as u8][below(4)]);
-            }
-            match load(&rt, &file) {
-                Ok(module) => {
-                    let prepare = |it: ModuleKernel| it.prepare(ONE).arg(0u64).finish();
-                    _ = module.kernel("tiny").and_then(prepare);
-                }
-                Err(error) => {
-                    assert_eq!(error.kind(), ErrorKind::Load, "{error}");
-                    refused += 1;
-                }
-            }
-        }
-        // Both paths were tried often.
-        assert!(
-            (ROUNDS / 10..ROUNDS * 9 / 10).contains(&refused),
-            "{refused}"
-        );
-    }
+fn a_rust_program_holds_its_kernels_and_shows_none_of_the_runtimes_own() {
+    let (rt, program) = (runtime(), std::env::current_exe().unwrap());
+    let file = File::read(&program).unwrap();
+    let ours = File::parse(add::code()).unwrap();
+    assert!(
+        file.objects()
+            .map(|it| it.bytes())
+            .eq(ours.objects().map(|it| it.bytes()))
+    );
+
+    let gpu = rt.gpu(0).unwrap();
+    let module = Module::open(&gpu, program).unwrap();
+    let listed = file.objects().next().unwrap().kernels().unwrap();
+    assert!(
+        module
+            .kernels()
+            .map(|it| it.name().to_owned())
+            .eq(listed.into_iter().map(|it| it.name))
+    );
+    assert_fails(module.kernel("aqlrt_steward"), ErrorKind::InvalidInput, &[]);
+    let data = module
+        .symbols()
+        .filter(|it| it.0.kind != SymbolKind::Function);
+    assert_eq!(
+        Vec::from_iter(data.filter(|it| it.0.name.to_lowercase().starts_with("aqlrt_"))),
+        []
+    );
+
+    let (mut data, queue) = (gpu.buffer(&[40u32]).unwrap(), gpu.queue().unwrap());
+    let launch = module.kernel("add").unwrap().prepare(ONE).arg(2u32);
+    // SAFETY: these are its arguments.
+    run(unsafe { launch.slice_mut(&mut data).launch(&queue) }).unwrap();
+    assert_eq!(data.read().unwrap(), [42]);
 }

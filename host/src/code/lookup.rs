@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use super::mangling::Mangled;
+use super::mangling::{Mangled, essence};
 use super::symbol::DESCRIPTOR_SUFFIX;
 use super::{Plain, some_of};
 use crate::error::error;
@@ -20,7 +20,7 @@ type Places = HashMap<String, Vec<usize>>;
 pub(crate) struct Names<T> {
     kernels: Vec<Named<T>>,
     exact: Places,
-    /// By each way that C++ spells them, without spaces. Most programs never need it.
+    /// By the essence of each way that C++ spells them. Most programs never need it.
     spelt: OnceLock<Places>,
 }
 
@@ -39,10 +39,6 @@ impl<T> Default for Names<T> {
             spelt: OnceLock::new(),
         }
     }
-}
-
-fn without_spaces(name: &str) -> String {
-    name.split_whitespace().collect()
 }
 
 /// From the longest to the shortest, which lacks the arguments of a template.
@@ -99,7 +95,7 @@ impl<T> Names<T> {
     fn matches(&self, name: &str) -> Vec<&Named<T>> {
         let bare = name.strip_suffix(DESCRIPTOR_SUFFIX).unwrap_or(name);
         let exact = self.exact.get(name).or_else(|| self.exact.get(bare));
-        let places = exact.or_else(|| self.spelt().get(&without_spaces(bare)));
+        let places = exact.or_else(|| self.spelt().get(&essence(bare)));
         let places = places.into_iter().flatten();
         places.map(|at| &self.kernels[*at]).collect()
     }
@@ -109,10 +105,7 @@ impl<T> Names<T> {
             let mut places = Places::new();
             for (at, kernel) in self.kernels.iter().enumerate() {
                 for spelling in spellings(&kernel.name) {
-                    places
-                        .entry(without_spaces(&spelling))
-                        .or_default()
-                        .push(at);
+                    places.entry(essence(&spelling)).or_default().push(at);
                 }
             }
             places
