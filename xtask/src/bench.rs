@@ -64,6 +64,13 @@ const BENCHMARKS: &[Benchmark] = &[
         minutes: 2,
     },
     Benchmark {
+        name: "load",
+        program: Program::Shared,
+        needs: &[Need::Llvm],
+        part_needs: &[],
+        minutes: 1,
+    },
+    Benchmark {
         name: "dispatch",
         program: Program::Shared,
         needs: &[Need::Llvm],

@@ -1,5 +1,6 @@
 //! Runs one benchmark, which checks its answers and prints Markdown tables.
 
+mod allocator;
 mod bandwidth;
 mod billion;
 mod calls;
@@ -10,6 +11,7 @@ mod dispatch;
 mod emulated;
 mod launch;
 mod llvm;
+mod load;
 mod process;
 mod report;
 
@@ -29,6 +31,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("counters", counters::run),
     ("dispatch", dispatch::run),
     ("launch", launch::run),
+    ("load", load::run),
 ];
 
 fn main() -> ExitCode {

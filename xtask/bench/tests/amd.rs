@@ -48,3 +48,10 @@ fn no_example_spills_registers_on_either_target() {
     let report = report(&["bandwidth", "spills"]);
     assert_eq!(report.matches("| 0 (none: met) |").count(), 8, "{report}");
 }
+
+#[test]
+fn the_memory_that_loading_takes_is_linear_in_the_kernels() {
+    let report = report(&["load"]);
+    let is_met = |row: &&str| row.contains("peak heap") && row.ends_with(": met) |");
+    assert_eq!(report.lines().filter(is_met).count(), 4, "{report}");
+}

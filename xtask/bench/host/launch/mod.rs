@@ -1,6 +1,5 @@
 //! What a launch costs: allocations and system calls on the host, and time on an NVIDIA GPU.
 
-mod allocator;
 mod counts;
 #[cfg(feature = "cuda")]
 mod driver;

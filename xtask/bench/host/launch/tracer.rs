@@ -9,7 +9,7 @@ use std::process::Command;
 
 use libc::{c_int, c_long, pid_t};
 
-use super::allocator::allocations;
+use crate::allocator::allocations;
 use crate::Result;
 
 /// What a mark names between sections.
