@@ -24,6 +24,8 @@ pub(crate) struct Contents {
     pub(super) target: Option<String>,
     pub(super) kernels: Vec<Kernel>,
     pub(crate) symbols: Vec<Symbol>,
+    /// The offset and size of each exported variable and descriptor, aqlrt's own included.
+    pub(crate) exports: HashMap<String, (u64, u64)>,
     /// A symbol that it uses and does not define.
     undefined: Option<String>,
 }
@@ -45,6 +47,13 @@ impl Contents {
         contents.read_symbols(&sections, file).map_err(malformed)?;
         contents.check_descriptors()?;
         contents.apply_attributes(&sections, file)?;
+        let data = contents
+            .symbols
+            .iter()
+            .filter(|it| it.exported && it.kind != SymbolKind::Function);
+        contents.exports = data
+            .map(|it| (it.name.clone(), (it.offset, it.size)))
+            .collect();
         contents.symbols.retain(|it| !it.is_internal());
         Ok(contents)
     }

@@ -145,13 +145,14 @@ fn objects_that_were_linked_together_keep_all_their_kernels() {
 }
 
 #[test]
-fn a_stripped_object_runs() {
-    let unlinked = compile(AFFINE, &["-xc", "-mcpu=gfx1100", "-g"]);
+fn a_stripped_object_runs_and_has_its_variables() {
+    let unlinked = [compile(AFFINE, &["-xc", "-mcpu=gfx1100", "-g"])];
     for flags in [&["-shared"][..], &["-shared", "--strip-all"]] {
-        check_affine(
-            load(&link_all("ld.lld", std::slice::from_ref(&unlinked), flags)),
-            32,
-        );
+        let (module, mut odd) = (load(&link_all("ld.lld", &unlinked, flags)).unwrap(), [0u32]);
+        // SAFETY: no kernel is running.
+        unsafe { module.read_static("odd", &mut odd) }.unwrap();
+        assert_eq!(odd, [2000]);
+        check_affine(Ok(module), 32);
     }
 }
 

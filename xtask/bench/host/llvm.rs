@@ -66,7 +66,12 @@ impl CodeObject {
     /// A compressed bundle that holds it, as code for `processor`.
     pub fn compressed(&self, processor: &str) -> Result<Vec<u8>> {
         let mut bundler = tool("clang-offload-bundler");
-        bundler.args(["--compress", "--type=o", "--input=kernels.elf", "--output=bundle"]);
+        bundler.args([
+            "--compress",
+            "--type=o",
+            "--input=kernels.elf",
+            "--output=bundle",
+        ]);
         bundler.arg(format!("--targets=hipv4-amdgcn-amd-amdhsa--{processor}"));
         run(bundler.current_dir(self.0.path()))?;
         Ok(fs::read(self.0.path().join("bundle"))?)

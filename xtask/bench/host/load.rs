@@ -60,7 +60,10 @@ fn check(gpu: &Gpu, file: &[u8], kernels: usize) -> Result {
 
 /// This thread's, so that other programs do not count.
 fn cpu_milliseconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     // SAFETY: it writes only `time`.
     unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
     time.tv_sec as f64 * 1e3 + time.tv_nsec as f64 / 1e6
@@ -78,12 +81,15 @@ fn rows(name: &str, gpu: &Gpu, files: &[Vec<u8>; 2], work: Work) -> Result<[Vec<
     // In turn, so that both meet the same machine.
     let runs = (0..REPEATS).map(|_| Ok([of(0, FEW)?, of(1, MANY)?]));
     let runs = runs.collect::<Result<Vec<_>>>()?;
-    Ok([(0, "CPU time (ms)"), (1, "peak heap (KiB)")].map(|(measure, unit)| {
-        let median = |size: usize| Samples::from_iter(runs.iter().map(|it| it[size][measure])).median();
-        let (few, many) = (median(0), median(1));
-        let growth = GROWTH.judge(many / MANY as f64 / (few / FEW as f64));
-        vec![format!("{name}: {unit}"), figure(few), figure(many), growth]
-    }))
+    Ok(
+        [(0, "CPU time (ms)"), (1, "peak heap (KiB)")].map(|(measure, unit)| {
+            let median =
+                |size: usize| Samples::from_iter(runs.iter().map(|it| it[size][measure])).median();
+            let (few, many) = (median(0), median(1));
+            let growth = GROWTH.judge(many / MANY as f64 / (few / FEW as f64));
+            vec![format!("{name}: {unit}"), figure(few), figure(many), growth]
+        }),
+    )
 }
 
 pub fn run(_: &[String]) -> Result {
@@ -99,9 +105,25 @@ pub fn run(_: &[String]) -> Result {
         rows("Read a code object", &gpu, &plain, read)?,
         rows("Load it", &gpu, &plain, load)?,
         rows("Load it from a compressed bundle", &gpu, &compressed, load)?,
-        rows("Load it and find each kernel, demangled", &gpu, &plain, find_all)?,
+        rows(
+            "Load it and find each kernel, demangled",
+            &gpu,
+            &plain,
+            find_all,
+        )?,
     ];
-    println!("On `{}`, medians of {REPEATS}. The heap is Rust's, without ROCr's.", rt.backend());
-    table(&["Measure", "100 kernels", "1,000 kernels", "Growth for each kernel"], all.as_flattened());
+    println!(
+        "On `{}`, medians of {REPEATS}. The heap is Rust's, without ROCr's.",
+        rt.backend()
+    );
+    table(
+        &[
+            "Measure",
+            "100 kernels",
+            "1,000 kernels",
+            "Growth for each kernel",
+        ],
+        all.as_flattened(),
+    );
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Code objects in ROCr's loader.
 
+use std::collections::HashMap;
 use std::ffi::CString;
 use std::ops::Range;
 use std::{ptr, slice};
@@ -26,6 +27,8 @@ pub(super) struct RocrCode {
     range: Range<Address>,
     kernels: Vec<KernelInfo>,
     symbols: Vec<code::Symbol>,
+    /// ROCr 6.3 finds no symbol in a stripped file.
+    exports: HashMap<String, (u64, u64)>,
 }
 
 impl RocrCode {
@@ -40,10 +43,11 @@ impl RocrCode {
             range: Address::NULL..Address::NULL,
             kernels: Vec::new(),
             symbols: Vec::new(),
+            exports: HashMap::new(),
         };
         let file = &mut bytemuck::cast_slice_mut::<_, u8>(&mut code.file)[..object.len()];
         file.copy_from_slice(object);
-        let contents = Contents::read_to_load(file)?;
+        let mut contents = Contents::read_to_load(file)?;
         let is_generic = Header::read(file)?.is_generic();
         let loaded = code.freeze(object.len()).map_err(|cause| {
             let target = &hsa.topology.gpus[gpu.index()].target;
@@ -62,12 +66,16 @@ impl RocrCode {
         code.range =
             start..start.offset(get(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE)?);
         let max_lds = hsa.topology.details(gpu).limits.lds_bytes;
+        code.exports = std::mem::take(&mut contents.exports);
         code.kernels = contents.launchable(max_lds, |name| {
-            let object = (hsa.calls).get(
-                code.symbol(name).ok()??,
-                HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT,
-            );
-            object.ok().map(KernelObject)
+            let object = match code.symbol(name).ok()? {
+                Some(symbol) => (hsa
+                    .calls
+                    .get(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT))
+                .ok()?,
+                None => code.export(name)?.0.0,
+            };
+            Some(KernelObject(object))
         })?;
         code.symbols = contents.symbols;
         let names = (code.kernels.iter()).map(|it| (it.target.object, it.name.clone()));
@@ -104,6 +112,11 @@ impl RocrCode {
             call!(calls, hsa_executable_freeze(executable, no_options))?;
         }
         Ok(loaded)
+    }
+
+    fn export(&self, name: &str) -> Option<(Address, u64)> {
+        let (offset, size) = *self.exports.get(name)?;
+        Some((Address(self.range.start.0.checked_add(offset)?), size))
     }
 
     fn symbol(&self, name: &str) -> Result<Option<Symbol>> {
@@ -148,13 +161,18 @@ impl Code for RocrCode {
     }
 
     fn variable(&self, name: &str) -> Result<Option<(Address, usize)>> {
-        let Some(symbol) = self.symbol(name)? else {
-            return Ok(None);
-        };
         let calls = &self.hsa.calls;
-        let address = Address(calls.get(symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS)?);
-        let size = calls.get(symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)?;
-        if !self.range.contains(&address) || self.range.end.0 - address.0 < size.into() {
+        let (address, size) = match (self.symbol(name)?, self.export(name)) {
+            (Some(symbol), _) => (
+                Address(calls.get(symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS)?),
+                calls
+                    .get(symbol, HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)?
+                    .into(),
+            ),
+            (None, Some(export)) => export,
+            (None, None) => return Ok(None),
+        };
+        if !self.range.contains(&address) || self.range.end.0 - address.0 < size {
             bail!(
                 Load,
                 "the code object's `{name}` lies outside it; rebuild it"

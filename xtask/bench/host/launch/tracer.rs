@@ -9,8 +9,8 @@ use std::process::Command;
 
 use libc::{c_int, c_long, pid_t};
 
-use crate::allocator::allocations;
 use crate::Result;
+use crate::allocator::allocations;
 
 /// What a mark names between sections.
 const OUTSIDE: u64 = u64::MAX;
