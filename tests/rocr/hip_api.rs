@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::{env, fs, ptr};
 
-use crate::raw_support::{llvm_tool, output_of};
+use crate::llvm_support::{llvm_tool, output_of};
 
 /// `hipHostMallocCoherent` and `hipHostMallocNonCoherent`.
 pub const COHERENT: u32 = 0x4000_0000;

@@ -10,7 +10,7 @@ use aqlrt::{Backend, ErrorKind, Runtime, hip};
 
 use crate::hip_api::{Hip, load};
 use crate::isolation::{alone, role};
-use crate::raw_support::output_of;
+use crate::llvm_support::output_of;
 use crate::support::{assert_fails, runtime};
 
 /// Asserts that HIP's devices are the GPUs with these indices, by where its memory lands too.

@@ -6,7 +6,7 @@ use std::{env, fs};
 use aqlrt::Kernel;
 use aqlrt_tests::interop::ask_host;
 
-use crate::raw_support::{llvm_tool, output_of};
+use crate::llvm_support::{llvm_tool, output_of};
 
 /// Builds and runs the host, and returns the numbers that it prints.
 fn run_host(scenario: &str) -> Vec<u64> {

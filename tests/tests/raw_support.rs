@@ -14,7 +14,7 @@ use aqlrt_abi::{AmdQueue, HsaQueue};
 use aqlrt_tests::raw::{Call, Parcel, UNSENT, append, on_signal, signal_op};
 use bytemuck::{Pod, Zeroable};
 
-pub use crate::llvm_support::{compile, link, llvm_tool, output_of};
+pub use crate::llvm_support::{compile, link};
 use crate::support::PATIENCE;
 
 /// How long a test watches for something that must not happen yet.

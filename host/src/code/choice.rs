@@ -42,18 +42,23 @@ impl<'a> Unit<'a> {
         wave_size: Option<WaveSize>,
     ) -> Result<Result<Choice<'a>, Refusal>> {
         let wanted = target.clone().with_wave_size(wave_size);
-        let suited = self.objects().filter(|it| it.target.fit(target).is_some());
-        let candidates = suited.map(|it| self.examine(it, target));
-        let (mut sound, mut flaw) = (Vec::new(), None);
-        for candidate in candidates {
-            match candidate {
+        let (mut sound, mut flawed) = (Vec::new(), Vec::new());
+        for object in self.objects().filter(|it| it.target.fit(target).is_some()) {
+            match self.examine(object, target) {
                 Ok(candidate) => sound.push(candidate),
-                Err(cause) => flaw = flaw.or(Some(cause)),
+                Err(cause) => flawed.push((object.target.fit(target), cause)),
             }
         }
         let scored = (sound.iter()).filter_map(|it| Some((it.target.fit(&wanted)?, it)));
-        let Some((_, best)) = scored.max_by_key(|(fit, _)| *fit) else {
-            return flaw.map_or_else(|| Ok(Err(self.mismatch(gpu, &wanted, &sound))), Err);
+        let best = scored.max_by_key(|(fit, _)| *fit);
+        // Falling back on a worse object would hide the damage.
+        if let Some((fit, cause)) = flawed.into_iter().max_by_key(|(fit, _)| *fit)
+            && fit >= best.map(|(fit, _)| fit)
+        {
+            return Err(cause);
+        }
+        let Some((_, best)) = best else {
+            return Ok(Err(self.mismatch(gpu, &wanted, &sound)));
         };
         if let Some(kernel) = best.kernels.iter().find(|it| it.is_init_or_fini) {
             let cause = error!(

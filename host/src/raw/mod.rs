@@ -1,7 +1,7 @@
 //! Signals, queues, packets and code objects exactly as HSA defines them.
 //!
 //! This layer works with kernels from any compiler. Making these objects is safe; enqueueing a packet
-//! is not, since nothing checks what it points to. The `cuda` back end has none of them.
+//! is not, since nothing checks what it points to. The `cuda` back end has only modules.
 //!
 //! ```
 //! use aqlrt::raw::{BarrierAnd, HardwareQueue, Signal};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{LoadedKernel, LoadedModule, Session};
+use crate::Result;
 use crate::backend::GpuId;
-use crate::code::{Names, Source};
-use crate::{Error, Result};
+use crate::code::{Names, Plain, Source};
 
 /// A kernel, and the module that it is in.
 #[derive(Clone)]
@@ -47,7 +47,9 @@ impl Units {
 
     pub(crate) fn find(&self, name: &str) -> Result<&Found> {
         let found = self.kernels.find(name, Result::is_ok)?;
-        found.as_ref().map_err(Error::clone)
+        found
+            .as_ref()
+            .map_err(|cause| cause.context(format!("cannot load `{}`", Plain(name))))
     }
 }
 
@@ -61,8 +63,9 @@ impl Session {
                 // Libraries build some of their units for only some of their targets.
                 Err(refusal) => {
                     for name in &refusal.kernels {
-                        let cause = refusal.cause.context(format!("cannot load `{name}`"));
-                        units.kernels.add(name, unit.number(), Err(cause));
+                        units
+                            .kernels
+                            .add(name, unit.number(), Err(refusal.cause.clone()));
                     }
                     first_refusal.get_or_insert(refusal.cause);
                 }

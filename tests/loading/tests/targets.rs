@@ -170,3 +170,16 @@ fn what_is_wrong_with_another_targets_code_does_not_matter() {
         &["SPIR-V"],
     );
 }
+
+#[test]
+fn damage_to_the_best_object_is_not_hidden_by_a_worse_one() {
+    let (family, cut) = (storing(2, "gfx11-generic"), &OBJECT[..OBJECT.len() / 2]);
+    let file = bundle(&[("gfx11-generic", &family), ("gfx1100", cut)], None);
+    assert_fails(
+        load(&file),
+        ErrorKind::Load,
+        &["code for gfx1100", "cut short"],
+    );
+    let file = bundle(&[("gfx11-generic", cut), ("gfx1100", &OBJECT)], None);
+    crate::check_affine(load(&file), 32);
+}
