@@ -8,7 +8,7 @@ use aqlrt_abi::Address;
 use aqlrt_abi::typed::param;
 use bytemuck::Pod;
 
-use crate::args::Lowering;
+use crate::args::{Lowering, Note};
 use crate::error::bail;
 use crate::{Arg, Backend, Buffer, Result, Runtime};
 
@@ -96,6 +96,7 @@ impl<A: Atomic> Arg<param::Updates<A::Value>> for &Atomics<A> {
         lowering.check_runtime(&self.buffer.core, "atomics")?;
         lowering.shares_atomics = true;
         lowering.root.claims.kept.push(self.buffer.memory.clone());
+        lowering.note(|| Note::Live("memory that the host shares live"));
         lowering.scalar(self.address())?;
         lowering.scalar(self.buffer.len())
     }

@@ -17,7 +17,7 @@ use crate::util::wait_for_sole_owner;
 use crate::{Gpu, Result, Slice, SliceMut};
 
 /// As the vendors' allocators give, so that a wave's accesses coalesce.
-const ALIGN: usize = 256;
+pub(crate) const ALIGN: usize = 256;
 
 /// Some `T`s in memory that GPUs can use.
 ///

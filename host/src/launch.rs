@@ -94,6 +94,13 @@ impl Launch {
         self.tree.as_ref().inspect(|tree| tree.cancel());
     }
 
+    /// Keeps its failure off stderr and out of its buffers, should nobody wait for it.
+    #[cfg(feature = "capture")]
+    pub(crate) fn keep_quiet(&self) {
+        let heard = |tree: &Tree| (tree.heard()).store(true, std::sync::atomic::Ordering::Relaxed);
+        self.tree.as_deref().map(heard);
+    }
+
     fn wait_until(&self, deadline: Deadline) -> Result<Report> {
         let Some(tree) = &self.tree else {
             return Ok(Report::default());

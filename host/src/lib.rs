@@ -24,6 +24,8 @@ mod bind;
 mod buffer;
 mod builder;
 mod calls;
+#[cfg(feature = "capture")]
+pub mod capture;
 pub mod code;
 mod error;
 mod faults;

@@ -36,6 +36,17 @@ impl Registry {
         self.memory(address, 1).is_some() || lock(&self.memory).range(range).next().is_some()
     }
 
+    /// Where each buffer lies.
+    #[cfg(feature = "capture")]
+    pub(crate) fn ranges(&self) -> Vec<std::ops::Range<Address>> {
+        // Unlocked first, since dropping a buffer's last owner takes the lock.
+        let all = lock(&self.memory).clone();
+        let range = |(start, memory): (Address, Weak<Memory>)| {
+            Some(start..start.offset(memory.upgrade()?.bytes as u64))
+        };
+        all.into_iter().filter_map(range).collect()
+    }
+
     /// The buffer that holds all of the `len` bytes at `address`, and their offset in it.
     pub(crate) fn memory(&self, address: Address, len: usize) -> Option<(Arc<Memory>, usize)> {
         let memory = lock(&self.memory)

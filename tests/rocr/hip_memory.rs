@@ -231,7 +231,7 @@ fn bad_pointers_are_refused_with_the_cause() {
         let neighbours = [borrow(at(0), 10), borrow(at(20), 1004)].map(Result::unwrap);
         drop((held, neighbours));
         borrow(start, 1024).unwrap();
-        assert_eq!(borrow(api.malloc(0), 0).unwrap().read().unwrap(), []);
+        assert!(borrow(api.malloc(0), 0).unwrap().read().unwrap().is_empty());
     });
 }
 

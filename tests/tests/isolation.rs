@@ -1,6 +1,6 @@
 //! Running a test in a process of its own.
 
-#![allow(dead_code, reason = "two test programs share it")]
+#![allow(dead_code, reason = "several test programs share it")]
 
 use std::process::{Command, Output};
 use std::{env, thread};

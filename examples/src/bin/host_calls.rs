@@ -76,7 +76,7 @@ fn one_way(rt: &Runtime, gpu: &Gpu) -> Result<()> {
 
     let total = ledger.load(Relaxed);
     println!("   The host's wait covered the handlers too: the ledger says {total}.");
-    assert_eq!(total, amounts.iter().sum());
+    assert_eq!(total, amounts.iter().sum::<u64>());
     Ok(())
 }
 

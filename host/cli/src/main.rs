@@ -1,8 +1,12 @@
 //! The `aqlrt` program. It exits with 0 on success, 1 if the work failed, and 2 for wrong usage.
 
 mod emulate;
+mod failure;
 mod info;
 mod inspect;
+mod number;
+mod replay;
+mod run;
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -20,6 +24,10 @@ enum Command {
     Info(info::Arguments),
     /// Describe the kernels in a file, and list their instructions
     Inspect(inspect::Arguments),
+    /// Run one kernel over the contents of files
+    Run(run::Arguments),
+    /// Run a captured launch again, and compare the results
+    Replay(replay::Arguments),
     /// Run an HSA or HIP program on emulated gfx1100 GPUs
     Emulate(emulate::Arguments),
 }
@@ -35,6 +43,8 @@ fn run(command: Command) -> Result<ExitCode, Box<dyn Error>> {
     match command {
         Command::Info(arguments) => Ok(info::run(arguments)?),
         Command::Inspect(arguments) => Ok(inspect::run(arguments)?),
+        Command::Run(arguments) => Ok(failure::status(run::run(&arguments))),
+        Command::Replay(arguments) => Ok(failure::status(replay::run(&arguments))),
         Command::Emulate(arguments) => Ok(emulate::run(arguments)?),
     }
 }

@@ -37,6 +37,19 @@ pub struct Lowering<'a> {
     pub(crate) shares_atomics: bool,
     /// It takes memory that is pinned, or another library's.
     pub(crate) borrows: bool,
+    /// For a capture: the arguments that are more than their bytes, by their offsets.
+    pub(crate) notes: Option<Vec<(usize, Note)>>,
+}
+
+/// What an argument stands for.
+#[cfg_attr(not(feature = "capture"), allow(dead_code))]
+pub(crate) enum Note {
+    /// With the alignment of its elements.
+    Buffer(Use, usize),
+    /// A pointer or a handle that is not null.
+    Raw,
+    /// Something that takes part in the launch from outside, in a few words.
+    Live(&'static str),
 }
 
 impl<'a> Lowering<'a> {
@@ -54,6 +67,7 @@ impl<'a> Lowering<'a> {
             atomics: PerArg::new(),
             shares_atomics: false,
             borrows: false,
+            notes: None,
         }
     }
 
@@ -66,6 +80,20 @@ impl<'a> Lowering<'a> {
         let mut lowering = Self::new(gpu, session, kernel);
         (lowering.bundle, lowering.is_foreign) = (K::code(), K::IS_FOREIGN);
         lowering
+    }
+
+    /// Says what the next argument, which is a 64-bit one, stands for.
+    pub(crate) fn note(&mut self, note: impl FnOnce() -> Note) {
+        if let Some(notes) = &mut self.notes {
+            notes.push((self.root.args.len().next_multiple_of(8), note()));
+        }
+    }
+
+    pub(super) fn raw(&mut self, handle: u64) -> Result<()> {
+        if handle != 0 {
+            self.note(|| Note::Raw);
+        }
+        self.scalar(handle)
     }
 
     pub(crate) fn scalar(&mut self, value: impl Pod) -> Result<()> {
@@ -126,7 +154,9 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn start_of<T>(&mut self, range: Slice<'_, T>, access: Access) -> Result<()> {
-        self.claim(&range.buffer.core, range.claim(access)?)?;
+        let used = range.claim(access)?;
+        self.note(|| Note::Buffer(used.clone(), align_of::<T>()));
+        self.claim(&range.buffer.core, used)?;
         self.borrows |= range.buffer.borrowed;
         self.scalar(range.address())
     }
@@ -149,6 +179,7 @@ impl<'a> Lowering<'a> {
 
     /// Unless every GPU can share the buffer, kernels get it only on the one that it is nearest to.
     pub(super) fn remote<T>(&mut self, range: Slice<'_, T>) -> Result<()> {
+        self.note(|| Note::Live("a range for another GPU"));
         self.remote.push(self.root.claims.uses.len());
         self.start_of(range, Access::Write)?;
         let (place, all) = (
@@ -169,6 +200,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn launcher<K: Kernel>(&mut self, launcher: &Launcher<K>) -> Result<()> {
+        self.note(|| Note::Live("a launcher"));
         let address = match self.admit(launcher)? {
             (_, Some(own)) => own.target.address(0),
             (child, None) => self.session.common_target(&child)?,
@@ -178,6 +210,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn launchers<K: Kernel>(&mut self, launchers: &[Launcher<K>]) -> Result<()> {
         self.gpu.core.aql("launches from kernels")?;
+        self.note(|| Note::Live("a table of launchers"));
         let describe = |launcher| {
             let (child, own) = self.admit(launcher)?;
             self.session

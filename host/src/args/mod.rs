@@ -10,6 +10,7 @@ use aqlrt_abi::{Address, KernelObject, QueueHandle, SignalHandle};
 use bytemuck::Pod;
 
 pub use lowering::Lowering;
+pub(crate) use lowering::Note;
 pub use staged::{RunArg, RunArgs};
 
 use crate::memory::Access;
@@ -95,14 +96,17 @@ macro_rules! args {
 args!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
 #[cfg(feature = "f16")]
 args!(half::f16);
-args!(Address, KernelObject, QueueHandle, SignalHandle);
 args! {
+    [] Address => param::Value<Address>, |it, to| to.raw(it.0);
+    [] KernelObject => param::Value<KernelObject>, |it, to| to.raw(it.0);
+    [] QueueHandle => param::Value<QueueHandle>, |it, to| to.raw(it.0);
+    [] SignalHandle => param::Value<SignalHandle>, |it, to| to.raw(it.0);
     [] u128 => param::Value<u128>, |value, to| to.halves(value);
     [] i128 => param::Value<i128>, |value, to| to.halves(value as u128);
     [T: Pod] T => param::Copies<T>, |value, to| to.value(&value);
     [T: Pod] ByValue<T> => param::Copies<T>, |value, to| to.value(&value.0);
-    [T] Address => param::Pointer<T>, |address, to| to.scalar(address);
-    [T] Address => param::PointerMut<T>, |address, to| to.scalar(address);
+    [T] Address => param::Pointer<T>, |address, to| to.raw(address.0);
+    [T] Address => param::PointerMut<T>, |address, to| to.raw(address.0);
     [] &Signal => param::Value<SignalHandle>, |signal, to| signal.lend(to);
     [] &HardwareQueue => param::Value<QueueHandle>, |queue, to| queue.lend(to);
     [] &SoftQueue => param::Value<QueueHandle>, |queue, to| queue.lend(to);

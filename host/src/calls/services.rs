@@ -44,6 +44,18 @@ impl Needs {
         self.makes_atomics
     }
 
+    /// The path of one of its host functions.
+    #[cfg(feature = "capture")]
+    pub(crate) fn function(&self) -> Option<&str> {
+        self.functions.first().map(|(_, path)| path.as_str())
+    }
+
+    /// Whether `aqlrt-build` compiled it from Rust, and so has listed all that it needs.
+    #[cfg(feature = "capture")]
+    pub(crate) fn is_complete(&self) -> bool {
+        !self.fingerprints.is_empty()
+    }
+
     pub(crate) fn calls_host(&self) -> bool {
         self.prints || !self.functions.is_empty()
     }

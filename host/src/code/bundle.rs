@@ -11,6 +11,7 @@ pub(super) const MAX_LABEL_BYTES: usize = 256;
 /// One for each target; there are fewer than 200, with every setting.
 const MAX_ENTRIES: u64 = 4096;
 
+#[derive(Clone)]
 pub(super) struct Entry {
     pub(super) label: String,
     pub(super) range: Range<usize>,
@@ -29,6 +30,27 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Vec<Entry>, usize)> {
         return Err(broken("its entries overlap"));
     }
     Ok((entries, len))
+}
+
+/// A bundle of `entries`, which lie in `file`.
+#[cfg(feature = "capture")]
+pub(super) fn write(entries: &[Entry], file: &[u8]) -> Vec<u8> {
+    let mut bundle = [MAGIC, &entries.len().to_le_bytes()].concat();
+    let rows = entries
+        .iter()
+        .map(|it| 3 * size_of::<u64>() + it.label.len());
+    let mut offset = bundle.len() + rows.sum::<usize>();
+    for Entry { label, range } in entries {
+        bundle.extend(
+            [offset, range.len(), label.len()]
+                .map(usize::to_le_bytes)
+                .concat(),
+        );
+        bundle.extend(label.as_bytes());
+        offset += range.len();
+    }
+    (entries.iter()).for_each(|it| bundle.extend(&file[it.range.clone()]));
+    bundle
 }
 
 fn table(bytes: &[u8]) -> Option<(Vec<Entry>, usize)> {

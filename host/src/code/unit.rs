@@ -11,12 +11,31 @@ use crate::error::bail;
 const MANIFEST_LABEL: &str = "aqlrt-manifest-1";
 
 /// One bundle or bare code object.
-#[derive(Default)]
 pub(super) struct Index {
+    #[cfg_attr(not(feature = "capture"), allow(dead_code))]
+    stored: Stored,
     /// What the ranges are of, if not of the file.
     expanded: Option<Vec<u8>>,
     objects: Vec<(Target, Range<usize>)>,
     manifest: Option<Range<usize>>,
+}
+
+/// How the file holds a unit.
+#[cfg_attr(not(feature = "capture"), allow(dead_code))]
+enum Stored {
+    Whole(Range<usize>),
+    Sections(Vec<bundle::Entry>),
+}
+
+impl Index {
+    fn new(stored: Stored) -> Self {
+        Self {
+            stored,
+            expanded: None,
+            objects: Vec::new(),
+            manifest: None,
+        }
+    }
 }
 
 /// An [`Index`] and its bytes.
@@ -25,6 +44,8 @@ pub(crate) struct Unit<'a> {
     number: usize,
     index: &'a Index,
     bytes: &'a [u8],
+    #[cfg_attr(not(feature = "capture"), allow(dead_code))]
+    file: &'a [u8],
 }
 
 impl<'a> Unit<'a> {
@@ -34,6 +55,16 @@ impl<'a> Unit<'a> {
             number,
             index,
             bytes,
+            file,
+        }
+    }
+
+    /// A file that holds it alone, compressed if it came so.
+    #[cfg(feature = "capture")]
+    pub(crate) fn to_file(self) -> std::borrow::Cow<'a, [u8]> {
+        match &self.index.stored {
+            Stored::Whole(range) => self.file[range.clone()].into(),
+            Stored::Sections(entries) => bundle::write(entries, self.file).into(),
         }
     }
 
@@ -71,9 +102,11 @@ pub(super) fn walk(
     match layout {
         Layout::Object => walk.found(Index {
             objects: vec![(Header::target(file)?, 0..file.len())],
-            ..Index::default()
+            ..Index::new(Stored::Whole(0..file.len()))
         })?,
-        Layout::Entries(entries) => walk.bundle(entries, 0, None)?,
+        Layout::Entries(entries) => {
+            walk.bundle(Stored::Sections(entries.clone()), entries, 0, None)?
+        }
         Layout::Bundles(ranges) => ranges.into_iter().try_for_each(|it| walk.bundles(it))?,
     }
     match walk.others.as_slice() {
@@ -112,11 +145,12 @@ impl<F: FnMut(Index) -> Result<()>> Walk<'_, F> {
             let rest = &self.file[start..end];
             start += if rest.starts_with(compressed::MAGIC) {
                 let (plain, len) = compressed::expand(rest, &mut self.allowance)?;
-                self.bundle(bundle::read(&plain)?.0, 0, Some(plain))?;
+                let stored = Stored::Whole(start..start + len);
+                self.bundle(stored, bundle::read(&plain)?.0, 0, Some(plain))?;
                 len
             } else if rest.starts_with(bundle::MAGIC) {
                 let (entries, len) = bundle::read(rest)?;
-                self.bundle(entries, start, None)?;
+                self.bundle(Stored::Whole(start..start + len), entries, start, None)?;
                 len
             } else {
                 return Err(damaged(
@@ -131,11 +165,12 @@ impl<F: FnMut(Index) -> Result<()>> Walk<'_, F> {
     /// The entries count from `base`.
     fn bundle(
         &mut self,
+        stored: Stored,
         entries: Vec<bundle::Entry>,
         base: usize,
         expanded: Option<Vec<u8>>,
     ) -> Result<()> {
-        let (mut index, mut others) = (Index::default(), Vec::new());
+        let (mut index, mut others) = (Index::new(stored), Vec::new());
         for bundle::Entry { label, range } in entries {
             let range = base + range.start..base + range.end;
             let bytes = &expanded.as_deref().unwrap_or(self.file)[range.clone()];

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::Queue;
 use crate::error::error;
 use crate::memory::{Access, Use};
-use crate::session::{Claims, Session, Tree, What};
+use crate::session::{Claims, Job, Session, Tree, What};
 use crate::slice::{check_lengths, zeros};
 use crate::util::lock;
 use crate::{Launch, Result, Slice, SliceMut, transfer};
@@ -171,12 +171,24 @@ impl Queue {
         uses: [Use; N],
         work: impl FnOnce(&[Use; N], &Tree) -> Result<()> + Send + 'static,
     ) -> Result<Launch> {
-        let mut claims = Claims::new(What::Host(name), self.gpu.id);
-        claims.uses.extend(uses.iter().cloned());
+        let claimed = uses.clone();
         let job = Box::new(move |tree: &Tree| {
             (uses.iter()).try_for_each(|used| used.memory.take_failure(tree))?;
             work(&uses, tree)
         });
+        self.run_on_host(session, name, claimed, job)
+    }
+
+    /// Runs `job` whether or not earlier work on its buffers has failed.
+    pub(crate) fn run_on_host(
+        &self,
+        session: &Arc<Session>,
+        name: &'static str,
+        uses: impl IntoIterator<Item = Use>,
+        job: Job,
+    ) -> Result<Launch> {
+        let mut claims = Claims::new(What::Host(name), self.gpu.id);
+        claims.uses.extend(uses);
         let tree = session.run_on_host(&*self.lease(session)?, &mut claims, job)?;
         Ok(Launch::new(&self.gpu.core, Some(tree)))
     }

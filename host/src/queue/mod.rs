@@ -56,7 +56,7 @@ impl Queue {
     }
 
     /// `K` on this GPU, and its checked grid unless that is empty.
-    fn shaped<K: Kernel>(
+    pub(crate) fn shaped<K: Kernel>(
         &self,
         session: &Session,
         shape: K::Shape,

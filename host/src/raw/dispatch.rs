@@ -12,11 +12,13 @@ use super::{ModuleKernel, arguments};
 use crate::args::Lowering;
 use crate::backend::ArgBytes;
 use crate::backend::aql::KernargBlock;
+#[cfg(feature = "capture")]
+use crate::capture::{Recording, Subject, Taken};
 use crate::code::Takes;
 use crate::error::bail;
 use crate::memory::{Access, Use};
 use crate::runtime::Core;
-use crate::session::LoadedKernel;
+use crate::session::{LoadedKernel, Session};
 use crate::{Launch, Queue, Result, Slice, SliceMut};
 
 /// Collects the explicit arguments of a launch, in order. It borrows their buffers for `'b`.
@@ -36,7 +38,13 @@ pub struct DispatchBuilder<'b> {
 #[derive(Clone)]
 enum Given {
     Bytes(Gives, Vec<u8>),
-    Buffer(Access, Arc<Core>, Result<Use>),
+    /// With the alignment of its elements.
+    Buffer(
+        Access,
+        Arc<Core>,
+        Result<Use>,
+        #[cfg_attr(not(feature = "capture"), allow(dead_code))] usize,
+    ),
     Lds(usize),
 }
 
@@ -73,9 +81,14 @@ impl<'b> DispatchBuilder<'b> {
         self
     }
 
-    fn with_range<T>(self, range: Slice<'b, T>, access: Access) -> Self {
+    pub(crate) fn with_range<T>(self, range: Slice<'b, T>, access: Access) -> Self {
         let core = Arc::clone(&range.buffer.core);
-        self.with(Given::Buffer(access, core, range.claim(access)))
+        self.with(Given::Buffer(
+            access,
+            core,
+            range.claim(access),
+            align_of::<T>(),
+        ))
     }
 
     /// Adds a value. An [`Address`](super::Address) or a handle will also do for a pointer.
@@ -135,6 +148,47 @@ impl<'b> DispatchBuilder<'b> {
     /// With this grid and these arguments the kernel stays within its buffers, writes only those that
     /// were added as `_mut`, and uses any other address rightly.
     pub unsafe fn launch(self, queue: &Queue) -> Result<Launch> {
+        self.lower(queue, |session, sizes, lowering| {
+            queue.submit(session, sizes, lowering)
+        })
+    }
+
+    /// As [`launch`](Self::launch), keeping what it takes to run it again, as [`Queue::capture`] does.
+    ///
+    /// # Errors
+    /// As for those two; or the module was [opened](super::Module::open) from a file that has changed.
+    ///
+    /// # Safety
+    /// As for `launch`. Nothing else uses the variables of a foreign module until the queue is done.
+    #[cfg(feature = "capture")]
+    pub unsafe fn capture(self, queue: &Queue) -> Result<Recording> {
+        self.lower(queue, |session, sizes, lowering| {
+            let take = |(index, given): (usize, &Given)| match given {
+                Given::Bytes(Gives::Address, bytes) if bytes[..] != [0; 8] => {
+                    Err(Subject::refuse_raw_pointer(self.kernel.name(), index))
+                }
+                Given::Bytes(_, bytes) => Ok(Taken::Value(bytes.clone())),
+                Given::Buffer(.., used, alignment) => Ok(Taken::Buffer(used.clone()?, *alignment)),
+                Given::Lds(bytes) => Ok(Taken::Lds(*bytes)),
+            };
+            let subject = Subject {
+                module: Arc::clone(&self.kernel.unit),
+                kernel: Arc::clone(&self.kernel.loaded),
+                sizes,
+                lds: self.grid.lds(),
+                stack: self.stack,
+                arguments: Result::from_iter(self.args.iter().enumerate().map(take))?,
+            };
+            Recording::start(queue, session, &subject, lowering)
+        })
+    }
+
+    /// Checks it for `queue`, and has `submit` launch it.
+    fn lower<R>(
+        &self,
+        queue: &Queue,
+        submit: impl FnOnce(&Arc<Session>, Option<Sizes>, &mut Lowering<'_>) -> Result<R>,
+    ) -> Result<R> {
         let (module, gpu) = (&self.kernel.module, &queue.gpu);
         let Checked {
             kernel,
@@ -154,14 +208,14 @@ impl<'b> DispatchBuilder<'b> {
         }
         let mut lowering = Lowering::new(gpu, &session, kernel);
         for given in &self.args {
-            if let Given::Buffer(_, core, used) = given {
+            if let Given::Buffer(_, core, used, _) = given {
                 lowering.claim(core, used.clone()?)?;
             }
         }
         lowering.root.args = explicit;
         let code = Arc::clone(&self.kernel.unit);
         lowering.root.claims.kept.push(code);
-        queue.submit(&session, sizes, &mut lowering)
+        submit(&session, sizes, &mut lowering)
     }
 
     /// Writes the arguments out, for a packet. Nothing then keeps the buffers or orders their uses.
@@ -201,7 +255,7 @@ impl<'b> DispatchBuilder<'b> {
             let place = &mut explicit[declared.bytes.clone()];
             match (given, declared.takes) {
                 (Given::Bytes(_, bytes), _) => place.copy_from_slice(bytes),
-                (Given::Buffer(.., used), _) => {
+                (Given::Buffer(.., used, _), _) => {
                     place.copy_from_slice(bytemuck::bytes_of(&used.clone()?.address()));
                 }
                 (Given::Lds(bytes), Takes::Lds { align }) => {

@@ -10,7 +10,7 @@ use aqlrt_abi::{Packet, PacketId, QueueHandle};
 
 use super::producer::Producer;
 use super::{QueueOptions, Signal};
-use crate::args::Lowering;
+use crate::args::{Lowering, Note};
 use crate::backend::Timing;
 use crate::backend::aql::{self, HostRing, MAX_QUEUE_PACKETS, MIN_QUEUE_PACKETS, QueueSpec};
 use crate::builder::check_ring_size;
@@ -150,6 +150,7 @@ impl HardwareQueue {
         lowering.check_enqueues(lowering.gpu(), Some(self.gpu.id))?;
         self.check_alive()?;
         lowering.root.claims.kept.push(self.queue.clone());
+        lowering.note(|| Note::Live("a queue"));
         lowering.scalar(self.handle())
     }
 }

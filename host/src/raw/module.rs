@@ -31,7 +31,7 @@ pub struct Module {
 /// One kernel of a [`Module`].
 #[derive(Clone)]
 pub struct ModuleKernel {
-    pub(super) loaded: Arc<LoadedKernel>,
+    pub(crate) loaded: Arc<LoadedKernel>,
     /// The translation unit that it is in.
     pub(super) unit: Arc<LoadedModule>,
     pub(super) module: Module,
@@ -179,6 +179,7 @@ impl Module {
         for code in self.code() {
             found.extend(code.variable(name)?.map(|place| (code, place)));
         }
+        let name = Plain(name);
         match found[..] {
             [(code, (address, bytes))] if bytes == given => Ok((code, address)),
             [_, _, ..] => bail!(

@@ -8,7 +8,7 @@ use std::{hint, thread};
 use aqlrt_abi::protocol::signal::Update;
 use aqlrt_abi::{AmdSignal, Condition, SignalHandle};
 
-use crate::args::Lowering;
+use crate::args::{Lowering, Note};
 use crate::backend::aql::{self, Wakes};
 use crate::error::bail;
 use crate::faults::FaultMark;
@@ -229,6 +229,7 @@ impl Signal {
     pub(crate) fn lend(&self, lowering: &mut Lowering<'_>) -> Result<()> {
         lowering.check_runtime(&self.core, "a signal")?;
         lowering.root.claims.kept.push(self.signal.clone());
+        lowering.note(|| Note::Live("a signal"));
         lowering.scalar(self.handle())
     }
 }

@@ -12,7 +12,7 @@ use aqlrt_abi::{Header, HsaQueue, Packet, PacketId, PacketType, QueueHandle};
 use super::QueueOptions;
 use super::agent::{Agent, AgentCall, HandlerError};
 use super::producer::Producer;
-use crate::args::Lowering;
+use crate::args::{Lowering, Note};
 use crate::backend::Timing;
 use crate::backend::aql::{HostRing, MAX_QUEUE_PACKETS, RingMemory};
 use crate::builder::check_ring_size;
@@ -190,6 +190,7 @@ impl SoftQueue {
             .claims
             .watched
             .push(Arc::clone(&self.agent.watchers));
+        lowering.note(|| Note::Live("a queue"));
         lowering.scalar(self.handle())
     }
 }

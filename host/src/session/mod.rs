@@ -29,6 +29,7 @@ use std::time::Duration;
 use aqlrt_abi::wire::TreeId;
 
 pub(crate) use deadlock::Caller;
+pub(crate) use escort::Job;
 pub(crate) use foreign::Bindings;
 pub(crate) use launch_ring::OwnRing;
 pub(crate) use module::{LoadedKernel, LoadedModule};
@@ -127,6 +128,11 @@ impl Session {
             written,
             bindings,
         )
+    }
+
+    #[cfg(feature = "capture")]
+    pub(crate) fn wave_size(&self) -> Option<WaveSize> {
+        self.settings.wave_size
     }
 
     fn resident(&self, gpu: GpuId) -> &Resident {

@@ -26,7 +26,9 @@ use crate::util::lock;
 
 pub(crate) struct LoadedModule {
     pub(crate) code: Arc<dyn Code>,
-    pub(super) statics: Statics,
+    pub(crate) statics: Statics,
+    #[cfg(feature = "capture")]
+    pub(crate) origin: Option<crate::capture::Origin>,
     kernels: HashMap<String, Arc<LoadedKernel>>,
 }
 
@@ -74,6 +76,12 @@ impl LoadedKernel {
 }
 
 impl LoadedModule {
+    #[cfg(feature = "capture")]
+    pub(super) fn with_origin(self, origin: crate::capture::Origin) -> Self {
+        let origin = Some(origin);
+        Self { origin, ..self }
+    }
+
     pub(super) fn kernel(&self, name: &str) -> Option<&Arc<LoadedKernel>> {
         self.kernels.get(name)
     }
@@ -121,6 +129,8 @@ impl Session {
         let module = LoadedModule {
             code,
             statics,
+            #[cfg(feature = "capture")]
+            origin: None,
             kernels,
         };
         let context = self.context(gpu, &module)?;
@@ -175,7 +185,10 @@ impl Session {
         let mut module = None;
         Source::Bytes(bundle).for_each_unit(|unit| {
             let choice = self.choose(gpu, unit)?.map_err(|refusal| refusal.cause)?;
-            module = Some(Arc::new(self.load(gpu, &choice)?));
+            let loaded = self.load(gpu, &choice)?;
+            #[cfg(feature = "capture")]
+            let loaded = loaded.with_origin(crate::capture::Origin::Embedded(bundle));
+            module = Some(Arc::new(loaded));
             Ok(())
         })?;
         let module = module.expect("a file with no unit is refused");

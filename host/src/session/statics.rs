@@ -16,7 +16,7 @@ use crate::memory::{Access, Memory, Use};
 use crate::util::lock;
 
 /// Those of one module that have been asked for.
-pub(super) struct Statics {
+pub(crate) struct Statics {
     gpu: GpuId,
     code: Arc<dyn Code>,
     by_name: Mutex<HashMap<String, Arc<Memory>>>,
@@ -68,12 +68,16 @@ impl Statics {
     }
 
     fn find(&self, name: &str) -> Result<Option<Arc<Memory>>> {
+        self.by_symbol(&[StaticSite::PREFIX, name].concat())
+    }
+
+    /// Any variable that the module exports.
+    pub(crate) fn by_symbol(&self, name: &str) -> Result<Option<Arc<Memory>>> {
         let mut by_name = lock(&self.by_name);
         if let Some(memory) = by_name.get(name) {
             return Ok(Some(Arc::clone(memory)));
         }
-        let found = self.code.variable(&[StaticSite::PREFIX, name].concat())?;
-        let Some((address, bytes)) = found else {
+        let Some((address, bytes)) = self.code.variable(name)? else {
             return Ok(None);
         };
         let code = Arc::clone(&self.code);

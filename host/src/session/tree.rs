@@ -184,7 +184,7 @@ impl Tree {
         self.fail(cause.context(format!("{} on {} failed", self.what, self.gpu)));
     }
 
-    pub(super) fn heard(&self) -> &Heard {
+    pub(crate) fn heard(&self) -> &Heard {
         self.heard.get_or_init(Heard::default)
     }
 

@@ -59,7 +59,12 @@ impl Session {
         let (mut units, mut first_refusal) = (Units::default(), None);
         file.for_each_unit(|unit| {
             match self.choose(gpu, unit)? {
-                Ok(choice) => units.add(unit.number(), Arc::new(self.load(gpu, &choice)?)),
+                Ok(choice) => {
+                    let loaded = self.load(gpu, &choice)?;
+                    #[cfg(feature = "capture")]
+                    let loaded = loaded.with_origin(crate::capture::Origin::of(file, unit));
+                    units.add(unit.number(), Arc::new(loaded));
+                }
                 // Libraries build some of their units for only some of their targets.
                 Err(refusal) => {
                     for name in &refusal.kernels {

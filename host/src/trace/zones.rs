@@ -200,7 +200,7 @@ mod tests {
         assert_eq!(take(), [2]);
         store(&slots, 1, ZoneRecord::WORDS);
         assert_eq!(take(), [1]);
-        assert_eq!(take(), []);
+        assert!(take().is_empty());
         (3..=9).for_each(|number| store(&slots, number, ZoneRecord::WORDS));
         assert_eq!(take(), [9, 6, 7, 8]);
         assert_eq!(reader.missed(), 3);

@@ -157,7 +157,7 @@ fn empty_buffers_and_copies_work() {
                 .queue
                 .callback_with(&mut to, |all| assert!(all.is_empty())))
             .unwrap();
-            assert_eq!(rig.queue.download(&to).unwrap().wait().unwrap(), []);
+            assert!(rig.queue.download(&to).unwrap().wait().unwrap().is_empty());
         }
     });
 }

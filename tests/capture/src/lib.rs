@@ -1,0 +1,111 @@
+//! Kernels for the tests of capture and replay, and of `aqlrt run`.
+
+#![no_std]
+#![allow(missing_docs, reason = "the tests say what they are for")]
+
+use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::Relaxed;
+
+use aqlrt_device::prelude::*;
+use aqlrt_device::statics::{Counters, Table};
+
+aqlrt_device::statics! {
+    pub static WEIGHT: Table<u32> = 1;
+    pub static TOTAL: Counters<u32> = 0;
+    pub static UNREACHED: Table<u32> = 0;
+}
+
+/// Returns when the test lets it.
+#[host_fn]
+pub fn turnstile();
+
+#[kernel]
+pub fn affine(times: u32, plus: u32, data: Each<u32>) {
+    if let Some(x) = data.mine() {
+        *x = x.wrapping_mul(times).wrapping_add(plus);
+    }
+}
+
+#[kernel]
+pub fn sum(left: &[u32], right: &[u32], to: Each<u32>) {
+    let index = to.index();
+    if let Some(x) = to.mine() {
+        *x = left[index].wrapping_add(right[index]);
+    }
+}
+
+#[kernel(single)]
+pub fn mixed(a: u8, b: [u16; 7], c: u128, out: &mut [u32]) {
+    out[0] = u32::from(a) + u32::from(b[6]) + (c >> 100) as u32;
+}
+
+#[kernel]
+pub fn weigh(data: Each<u32>) {
+    if let Some(x) = data.mine() {
+        *x *= *WEIGHT;
+        TOTAL.fetch_add(*x, Relaxed);
+    }
+}
+
+/// Writes the low bits of an address, or all of them.
+#[kernel(single)]
+pub fn locate(mask: u64, data: &[u8], out: &mut [u64]) {
+    out[0] = data.as_ptr() as u64 & mask;
+}
+
+#[kernel(single)]
+pub fn lanes(out: &mut [u32]) {
+    out[0] = aqlrt_device::wave::size();
+}
+
+#[kernel(single)]
+pub fn announce(limit: u32, data: &mut [u32]) {
+    println!("the first is {}", data[0]);
+    data[0] += 1;
+    assert!(data[0] < limit, "past the limit");
+}
+
+#[kernel(single)]
+pub fn held(data: &mut [u32]) {
+    turnstile();
+    data[0] += 1;
+}
+
+#[kernel(single)]
+pub fn await_flag(flag: &[AtomicU32]) {
+    while flag[0].load(Relaxed) == 0 {}
+}
+
+#[kernel(single)]
+pub fn linger(flag: &[AtomicU32]) {
+    println!("started");
+    while flag[0].load(Relaxed) == 0 {}
+}
+
+#[kernel(single)]
+pub fn delegate<'t>(child: Launcher<'t, affine>, data: &'t mut [u32]) {
+    child.launch(Grid::linear(data.len(), 64), (2, 1, data));
+}
+
+/// # Safety
+/// It faults, unless `at` can be written.
+#[kernel(single)]
+pub unsafe fn store(at: *mut u32) {
+    // SAFETY: the caller's promise.
+    unsafe { at.write_volatile(1) };
+}
+
+/// That of the same name in the C kernels of `aqlrt run`'s tests.
+///
+/// # Safety
+/// `to` has an element, and the stack is deep enough.
+#[kernel(extern, single, stack = 16384)]
+pub unsafe fn recurse(to: *mut u32, depth: u32);
+
+#[cfg(not(target_arch = "nvptx64"))]
+#[kernel(single)]
+pub fn take_handles(
+    _signal: aqlrt_device::raw::SignalHandle,
+    _queue: aqlrt_device::raw::QueueHandle,
+) {
+}
