@@ -116,14 +116,21 @@ fn function(function: &Function<'_>) -> impl Serialize {
     }
 }
 
-fn instruction(instruction: Instruction<'_>) -> Value {
+fn instruction(instruction: Instruction<'_>) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Instruction {
+        address: u64,
+        bytes: String,
+        text: String,
+        target: Option<u64>,
+    }
     let bytes = instruction.encoding().iter();
-    json!({
-        "address": instruction.address(),
-        "bytes": bytes.map(|byte| format!("{byte:02x}")).collect::<String>(),
-        "text": instruction.to_string(),
-        "target": instruction.target(),
-    })
+    Instruction {
+        address: instruction.address(),
+        bytes: bytes.map(|byte| format!("{byte:02x}")).collect(),
+        text: instruction.to_string(),
+        target: instruction.target(),
+    }
 }
 
 /// An array whose items are made as they are written.

@@ -89,7 +89,6 @@ pub fn kernels(lanes: u32) -> PathBuf {
 }
 
 /// A gfx1100 code object from OpenCL or HIP, with AMD's device libraries.
-#[allow(dead_code, reason = "the tests of `aqlrt inspect` use it")]
 pub fn with_device_libraries(source: &str, flags: &[&str]) -> PathBuf {
     let libraries = ["amdgcn/bitcode", "lib/amdgcn/bitcode"].map(rocm);
     let libraries = (libraries.iter().find(|it| it.exists()))

@@ -196,6 +196,26 @@ fn a_bundle_plain_or_compressed_has_its_objects() {
 }
 
 #[test]
+fn code_for_nvidia_is_only_named() {
+    let directory = tempfile::tempdir().unwrap();
+    let file = directory.path().join("bundle");
+    // As `aqlrt-build` labels it: one entry, with its offset, its size and its label.
+    let (label, ptx) = ("cuda-nvptx64-nvidia-cuda--sm_80", ".version 7.0\n");
+    let numbers = [1, 56 + label.len(), ptx.len(), label.len()].map(|it| (it as u64).to_le_bytes());
+    let parts = [
+        b"__CLANG_OFFLOAD_BUNDLE__",
+        numbers.as_flattened(),
+        label.as_bytes(),
+        ptx.as_bytes(),
+    ];
+    fs::write(&file, parts.concat()).unwrap();
+    let text = run(&mut inspect(&file)).clean();
+    assert_eq!(text, "sm_80: 13 bytes, which are not AMD's code\n");
+    let object = &json(&mut inspect(&file))["objects"][0];
+    assert!(object["code_object_version"].is_null() && list(&object["kernels"]).is_empty());
+}
+
+#[test]
 fn a_hip_library_has_units_and_demangled_names() {
     let directory = tempfile::tempdir().unwrap();
     let other = directory.path().join("other.hip");
