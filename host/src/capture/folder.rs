@@ -122,7 +122,7 @@ pub(super) fn write(capture: &Capture, folder: &Path) -> Result<()> {
 }
 
 fn unsaved(folder: &Path, cause: &io::Error) -> Error {
-    let folder = folder.display();
+    let folder = Plain(folder.display());
     error!(System, "cannot save a capture to `{folder}`: {cause}")
 }
 

@@ -29,6 +29,7 @@ pub use recording::Recording;
 pub use replay::{Comparison, Difference};
 pub(crate) use subject::{Subject, Taken};
 
+use crate::code::Plain;
 use crate::error::error;
 use crate::{Result, WaveSize};
 use manifest::{Manifest, Stored};
@@ -64,7 +65,7 @@ impl Capture {
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         folder::read(folder).map_err(|cause| {
-            let folder = folder.display();
+            let folder = Plain(folder.display());
             error!(Load, "cannot open the capture `{folder}`: {cause}")
         })
     }

@@ -6,6 +6,8 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use aqlrt::code::Plain;
+
 use crate::failure::Failure;
 use crate::number;
 
@@ -137,6 +139,6 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
         Ok(contents)
     };
     read().map_err(|cause: io::Error| {
-        Failure::Work(format!("cannot read `{}`: {cause}", path.display()))
+        Failure::Work(format!("cannot read `{}`: {cause}", Plain(path.display())))
     })
 }

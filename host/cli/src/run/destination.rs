@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use aqlrt::code::Plain;
 use tempfile::TempDir;
 
 use crate::failure::Failure;
@@ -46,7 +47,7 @@ impl Destination {
 }
 
 pub(super) fn cannot_write(path: &Path, cause: &io::Error) -> Failure {
-    Failure::Work(format!("cannot write `{}`: {cause}", path.display()))
+    Failure::Work(format!("cannot write `{}`: {cause}", Plain(path.display())))
 }
 
 /// A private folder beside `file`, from which a rename can reach that.

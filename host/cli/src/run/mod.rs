@@ -12,6 +12,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use aqlrt::code::Plain;
 use aqlrt::{Runtime, capture};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
@@ -112,7 +113,7 @@ fn refuse_clashes(arguments: &Arguments, destinations: &[Destination]) -> Result
         } else {
             continue;
         };
-        let given = destination.given.display();
+        let given = Plain(destination.given.display());
         return Err(Failure::Usage(format!(
             "`{given}` {clash}; give that output another path"
         )));

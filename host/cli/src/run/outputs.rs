@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use aqlrt::code::Plain;
 use tempfile::TempDir;
 
 use super::destination::{Destination, Kind, cannot_write, folder_beside};
@@ -106,7 +107,7 @@ impl Drop for Replacement<'_> {
             Undo::Restore => {
                 if let Err(cause) = fs::rename(&old, self.file) {
                     self.folder.disable_cleanup(true);
-                    let (file, old) = (self.given.display(), old.display());
+                    let (file, old) = (Plain(self.given.display()), Plain(old.display()));
                     eprintln!("error: cannot restore `{file}`, which is kept as `{old}`: {cause}");
                 }
             }
