@@ -7,4 +7,5 @@ mod support;
 mod attributes;
 mod crates;
 mod families;
+mod foreign;
 mod values;
