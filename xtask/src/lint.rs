@@ -61,7 +61,12 @@ fn each_feature(workspace: &Workspace) -> Result<()> {
             package.name()
         );
         run(&mut cargo(&check))?;
-        for feature in package.features() {
+        // Clippy has seen a package's only feature, and each check here builds kernels anew.
+        for feature in package
+            .features()
+            .iter()
+            .filter(|_| package.features().len() > 1)
+        {
             run(cargo(&check).args(["--features", feature]))?;
         }
     }

@@ -213,7 +213,7 @@ impl KernelInfo {
             }
             GridError::TooMuchLds => format!(
                 "it asks for {} bytes of dynamic LDS beside {} of static, and the GPU gives a \
-                 workgroup {} in all; ask `Grid::with_lds` for less",
+                 workgroup {} in all; ask `Grid::with_lds`, or `--lds`, for less",
                 grid.lds(),
                 self.target.group_bytes,
                 self.target.max_lds
