@@ -41,17 +41,8 @@ impl<T> Default for Names<T> {
     }
 }
 
-/// From the longest to the shortest, which lacks the arguments of a template.
 fn spellings(name: &str) -> Vec<String> {
-    let Some(mangled) = Mangled::parse(name) else {
-        return Vec::new();
-    };
-    let bare = mangled.without_parameters();
-    let template = (bare.as_ref()).and_then(|it| Some(it.split_once('<')?.0.to_owned()));
-    let all = [mangled.whole(), mangled.with_parameters(), bare, template];
-    let mut all: Vec<_> = all.into_iter().flatten().collect();
-    all.dedup();
-    all
+    Mangled::parse(name).map_or_else(Vec::new, |it| it.spellings())
 }
 
 impl<T> Names<T> {

@@ -57,6 +57,23 @@ fn the_names_that_llvm_cxxfilt_prints_find_their_kernels() {
 }
 
 #[test]
+fn the_names_of_a_librarys_templates_are_spelt_as_llvm_cxxfilt_spells_them() {
+    let object = device_side(include_str!("../kernels/templates.hip"), &["-std=c++20"]);
+    let file = File::parse(object).unwrap();
+    let kernels = file.objects().next().unwrap().kernels().unwrap();
+    assert_eq!(kernels.len(), 12);
+    let theirs = output_of(llvm_tool("llvm-cxxfilt").args(kernels.iter().map(|it| &it.name)));
+    for (kernel, theirs) in kernels.iter().zip(str::from_utf8(&theirs).unwrap().lines()) {
+        assert_eq!(
+            kernel.demangled().as_deref(),
+            Some(theirs),
+            "{}",
+            kernel.name
+        );
+    }
+}
+
+#[test]
 fn overloads_are_ambiguous_and_listed() {
     let module = load(&OBJECT).unwrap();
     let parts = [
@@ -162,9 +179,18 @@ fn a_name_that_demangles_without_end_is_left_mangled() {
         demangled(&pairs(1)).unwrap(),
         "f(P<int, int>, P<P<int, int>, P<int, int>>)"
     );
-    let names = [pairs(36), format!("_Z1f{}i", "P".repeat(50_000))];
-    assert_eq!(
-        within_deadline(move || names.map(|it| demangled(&it))),
-        [None, None]
-    );
+    // These nest without end, and make a parser that backtracks take exponential time.
+    let nested = [
+        "P", "nw", "StI", "DtL", "IJ", "Z", "U1a", "ITn1a", "NUl", "Xng",
+    ]
+    .map(|level| {
+        ["_Z1f", "_Z1fDt", "_Z"]
+            .map(|start| [45, 12_000].map(|it| start.to_owned() + &level.repeat(it)))
+    });
+    let names = [nested.as_flattened().as_flattened(), &[pairs(36)]].concat();
+    within_deadline(move || {
+        names
+            .iter()
+            .for_each(|it| assert_eq!(demangled(it), None, "{it}"))
+    });
 }
