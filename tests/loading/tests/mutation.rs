@@ -161,6 +161,12 @@ fn bundles_that_were_damaged_and_then_compressed() {
 }
 
 #[test]
+fn rust_bundles() {
+    let code = <aqlrt_tests_trace::traced::bump as aqlrt::Kernel>::code();
+    mutate("rust", &[code], inspect_and_load);
+}
+
+#[test]
 fn host_programs() {
     let entries = [("hip-amdgcn-amd-amdhsa--gfx1100", &OBJECT[..])];
     let sections = labelled(&crate::refusals::host_object(), &entries, None);

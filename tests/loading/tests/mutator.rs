@@ -45,6 +45,11 @@ impl Sample {
                 }
                 [b'C', b'C', b'O', b'B', ..] => parts.extend([at..at + 48, at..at + 400]),
                 rest if rest.starts_with(TOKENS[1]) => parts.extend([at..at + 90, at..at + 200]),
+                // A record of `#[kernel]`, or a manifest.
+                rest if rest.starts_with(b"\x7faqlrt-") => parts.push(at..at + 64),
+                rest if rest.starts_with(b"aqlrt-manifest") => {
+                    parts.extend(vec![bytes.len().saturating_sub(1024)..bytes.len(); 8])
+                }
                 _ => {}
             }
         }
@@ -97,7 +102,10 @@ impl Sample {
             15..=16 => rng.u64(..),
             17 => 0,
             18..=19 => return self.overwrite(at, rng.choice(TOKENS).unwrap()),
-            20 => return self.overwrite(at, &self.bytes[span(other, rng)].to_vec()),
+            20 => {
+                let copy = self.bytes[span(other, rng)].to_vec();
+                return self.overwrite(at, &copy);
+            }
             21 => {
                 return drop(
                     self.bytes

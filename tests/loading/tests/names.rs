@@ -185,7 +185,7 @@ fn a_name_that_demangles_without_end_is_left_mangled() {
     ]
     .map(|level| {
         ["_Z1f", "_Z1fDt", "_Z"]
-            .map(|start| [45, 12_000].map(|it| start.to_owned() + &level.repeat(it)))
+            .map(|start| [45, 12_000].map(|it| format!("{start}{}?", level.repeat(it))))
     });
     let names = [nested.as_flattened().as_flattened(), &[pairs(36)]].concat();
     within_deadline(move || {
