@@ -23,7 +23,8 @@ const TOOLS: [&str; 6] = [
 ];
 
 const DEBIAN_PACKAGES: [&str; 4] = ["clang", "clang-tools", "lld", "llvm"];
-const CONDA_PACKAGES: [&str; 4] = ["clang", "clang-tools", "lld", "llvm-tools"];
+/// `clangxx` brings the C++ headers that HIP includes.
+const CONDA_PACKAGES: [&str; 5] = ["clang", "clangxx", "clang-tools", "lld", "llvm-tools"];
 
 /// Installs the tools if any is missing, and returns a `PATH` that has them all.
 pub fn ensure() -> Result<OsString> {

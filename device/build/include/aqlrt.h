@@ -50,7 +50,14 @@
 
 // ---- Lanes ----
 
-AQLRT_FN_ aqlrt_u64 aqlrt_ballot_(int vote) { return __builtin_amdgcn_ballot_w64(vote != 0); }
+AQLRT_FN_ aqlrt_u64 aqlrt_ballot_(int vote) {
+  // From clang 19 on, the wide one serves both wave sizes.
+#if __clang_major__ < 19 && defined(__AMDGCN_WAVEFRONT_SIZE) && __AMDGCN_WAVEFRONT_SIZE == 32
+  return __builtin_amdgcn_ballot_w32(vote != 0);
+#else
+  return __builtin_amdgcn_ballot_w64(vote != 0);
+#endif
+}
 
 // How many lanes of `mask` are below this one.
 AQLRT_FN_ aqlrt_u32 aqlrt_rank_(aqlrt_u64 mask) {
@@ -122,8 +129,8 @@ AQLRT_FN_ aqlrt_i64 aqlrt_signal_load(aqlrt_u64 signal) {
 
 // Sets a user signal, or rings a hardware doorbell.
 AQLRT_FN_ void aqlrt_signal_store(aqlrt_u64 signal, aqlrt_i64 value) {
+  aqlrt_event_t_ event = aqlrt_event_of_(signal);
   if (AQLRT_AT(aqlrt_amd_signal_t, signal)->kind == AQLRT_SIGNAL_USER) {
-    aqlrt_event_t_ event = aqlrt_event_of_(signal);
     AQLRT_STORE_(AQLRT_VALUE_(signal), value, __ATOMIC_RELEASE);
     aqlrt_interrupt_(event);
   } else {
@@ -322,66 +329,86 @@ typedef struct {
 #define AQLRT_RAW_(packet) __builtin_bit_cast(aqlrt_raw_packet_t, packet)
 #define AQLRT_QUEUE_(queue) AQLRT_AT(aqlrt_amd_queue_t, queue)
 
-// The number of slots in the ring.
-AQLRT_FN_ aqlrt_u32 aqlrt_queue_size(aqlrt_u64 queue) { return AQLRT_QUEUE_(queue)->hsa_queue.size; }
+// What never changes about a queue. It lies across the bus, so it is read once.
+typedef struct {
+  aqlrt_u64 queue, slots, doorbell;
+  aqlrt_u32 size;
+} aqlrt_ring_t_;
 
-// Whether the consumer has left the slots of all ids below `end`.
-AQLRT_FN_ int aqlrt_has_room_(aqlrt_u64 queue, aqlrt_u64 end) {
-  // Acquire: the consumer's last use of a slot comes before our writes to it.
-  aqlrt_u64 taken = AQLRT_LOAD_(&AQLRT_QUEUE_(queue)->read_dispatch_id, __ATOMIC_ACQUIRE);
-  // Signed, because the read index may have passed a stale `end`.
-  return (aqlrt_i64)(end - taken) <= (aqlrt_i64)aqlrt_queue_size(queue);
+AQLRT_FN_ aqlrt_ring_t_ aqlrt_ring_of_(aqlrt_u64 queue) {
+  aqlrt_ring_t_ ring = {queue, AQLRT_QUEUE_(queue)->hsa_queue.base_address,
+                        AQLRT_QUEUE_(queue)->hsa_queue.doorbell_signal, AQLRT_QUEUE_(queue)->hsa_queue.size};
+  return ring;
 }
 
-// Reserves `count` slots, at most the ring's size, waits until they are free, and returns the first
-// id. The queue stalls until each is published.
-AQLRT_FN_ aqlrt_u64 aqlrt_reserve(aqlrt_u64 queue, aqlrt_u32 count) {
-  // Relaxed: the index only hands out ids, and the test for room acquires the slots.
-  aqlrt_u64 first = AQLRT_ADD_(&AQLRT_QUEUE_(queue)->write_dispatch_id, (aqlrt_u64)count, __ATOMIC_RELAXED);
-  while (!aqlrt_has_room_(queue, first + count)) aqlrt_pause_();
+// Whether the consumer has left the slots of all ids below `end`.
+AQLRT_FN_ int aqlrt_has_room_(aqlrt_ring_t_ ring, aqlrt_u64 end) {
+  // Acquire: the consumer's last use of a slot comes before our writes to it.
+  aqlrt_u64 taken = AQLRT_LOAD_(&AQLRT_QUEUE_(ring.queue)->read_dispatch_id, __ATOMIC_ACQUIRE);
+  // Signed, because the read index may have passed a stale `end`.
+  return (aqlrt_i64)(end - taken) <= (aqlrt_i64)ring.size;
+}
+
+// Relaxed: the index only hands out ids, and the test for room acquires the slots.
+#define AQLRT_WRITE_INDEX_(ring) (&AQLRT_QUEUE_(ring.queue)->write_dispatch_id)
+
+AQLRT_FN_ aqlrt_u64 aqlrt_reserve_(aqlrt_ring_t_ ring, aqlrt_u64 count) {
+  aqlrt_u64 first = AQLRT_ADD_(AQLRT_WRITE_INDEX_(ring), count, __ATOMIC_RELAXED);
+  while (!aqlrt_has_room_(ring, first + count)) aqlrt_pause_();
   return first;
 }
 
-// The same if all are free now. Otherwise it claims nothing, and returns AQLRT_FULL.
-AQLRT_FN_ aqlrt_u64 aqlrt_try_reserve(aqlrt_u64 queue, aqlrt_u32 count) {
-  aqlrt_u64 first = AQLRT_LOAD_(&AQLRT_QUEUE_(queue)->write_dispatch_id, __ATOMIC_RELAXED);
-  while (aqlrt_has_room_(queue, first + count))
-    if (AQLRT_CAS_(&AQLRT_QUEUE_(queue)->write_dispatch_id, &first, first + count, __ATOMIC_RELAXED,
-                   __ATOMIC_RELAXED))
+AQLRT_FN_ aqlrt_u64 aqlrt_try_reserve_(aqlrt_ring_t_ ring, aqlrt_u64 count) {
+  aqlrt_u64 first = AQLRT_LOAD_(AQLRT_WRITE_INDEX_(ring), __ATOMIC_RELAXED);
+  while (aqlrt_has_room_(ring, first + count))
+    if (AQLRT_CAS_(AQLRT_WRITE_INDEX_(ring), &first, first + count, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
       return first;
   return AQLRT_FULL;
 }
 
-AQLRT_FN_ void aqlrt_publish_(aqlrt_u64 queue, aqlrt_u64 id, aqlrt_raw_packet_t packet) {
-  aqlrt_u64 slot = AQLRT_QUEUE_(queue)->hsa_queue.base_address + (id & (aqlrt_queue_size(queue) - 1)) * sizeof packet;
+AQLRT_FN_ void aqlrt_publish_(aqlrt_ring_t_ ring, aqlrt_u64 id, aqlrt_raw_packet_t packet) {
+  aqlrt_u64 slot = ring.slots + (id & (ring.size - 1)) * sizeof packet;
   AQLRT_AT(aqlrt_u32, slot)[1] = (aqlrt_u32)(packet.words[0] >> 32);
   for (int word = 1; word < 8; word++) AQLRT_AT(aqlrt_u64, slot)[word] = packet.words[word];
   // Release: whoever acquires the header sees the body, and all that it points to.
   AQLRT_STORE_(AQLRT_AT(aqlrt_u32, slot), (aqlrt_u32)packet.words[0], __ATOMIC_RELEASE);
 }
 
+// The number of slots in the ring.
+AQLRT_FN_ aqlrt_u32 aqlrt_queue_size(aqlrt_u64 queue) { return aqlrt_ring_of_(queue).size; }
+
+// Reserves `count` slots, at most the ring's size, waits until they are free, and returns the first
+// id. The queue stalls until each is published.
+AQLRT_FN_ aqlrt_u64 aqlrt_reserve(aqlrt_u64 queue, aqlrt_u32 count) {
+  return aqlrt_reserve_(aqlrt_ring_of_(queue), count);
+}
+
+// The same if all are free now. Otherwise it claims nothing, and returns AQLRT_FULL.
+AQLRT_FN_ aqlrt_u64 aqlrt_try_reserve(aqlrt_u64 queue, aqlrt_u32 count) {
+  return aqlrt_try_reserve_(aqlrt_ring_of_(queue), count);
+}
+
 // Writes a packet of any type to the reserved slot `id`, its header last.
-#define aqlrt_publish(queue, id, packet) aqlrt_publish_(queue, id, AQLRT_RAW_(packet))
+#define aqlrt_publish(queue, id, packet) aqlrt_publish_(aqlrt_ring_of_(queue), id, AQLRT_RAW_(packet))
 
 // Tells the consumer of the published packets up to `last`.
 AQLRT_FN_ void aqlrt_ring(aqlrt_u64 queue, aqlrt_u64 last) {
-  aqlrt_signal_store(AQLRT_QUEUE_(queue)->hsa_queue.doorbell_signal, (aqlrt_i64)last);
+  aqlrt_signal_store(aqlrt_ring_of_(queue).doorbell, (aqlrt_i64)last);
 }
 
 // ---- Enqueueing ----
 
-// Enqueues for `lanes`, which all name `queue` and are no more than its ring holds.
-AQLRT_FN_ aqlrt_u64 aqlrt_enqueue_run_(aqlrt_u64 queue, aqlrt_u64 lanes, aqlrt_raw_packet_t packet, int waits) {
-  aqlrt_u32 rank = aqlrt_rank_(lanes), count = (aqlrt_u32)__builtin_popcountl(lanes);
-  aqlrt_u64 first = 0;
+// Enqueues for `lanes`, which all name `ring` and are no more than it holds.
+AQLRT_FN_ aqlrt_u64 aqlrt_enqueue_run_(aqlrt_ring_t_ ring, aqlrt_u64 lanes, aqlrt_raw_packet_t packet, int waits) {
+  aqlrt_u64 rank = aqlrt_rank_(lanes), count = (aqlrt_u64)__builtin_popcountl(lanes), first = 0;
   aqlrt_sync_lanes_();
-  if (rank == 0) first = waits ? aqlrt_reserve(queue, count) : aqlrt_try_reserve(queue, count);
+  if (rank == 0) first = waits ? aqlrt_reserve_(ring, count) : aqlrt_try_reserve_(ring, count);
   aqlrt_sync_lanes_();
   first = aqlrt_share_(lanes, first);
   if (first == AQLRT_FULL) return AQLRT_FULL;
-  aqlrt_publish_(queue, first + rank, packet);
+  aqlrt_publish_(ring, first + rank, packet);
   aqlrt_sync_lanes_();
-  if (rank == 0) aqlrt_ring(queue, first + count - 1);
+  if (rank == 0) aqlrt_signal_store(ring.doorbell, (aqlrt_i64)(first + count - 1));
   return first + rank;
 }
 
@@ -390,9 +417,9 @@ AQLRT_FN_ aqlrt_u64 aqlrt_enqueue_run_(aqlrt_u64 queue, aqlrt_u64 lanes, aqlrt_r
 AQLRT_FN_ aqlrt_u64 aqlrt_enqueue_(aqlrt_u64 queue, aqlrt_raw_packet_t packet, int waits) {
   aqlrt_u64 id = AQLRT_FULL;
   for (aqlrt_u64 waiting = aqlrt_ballot_(1); waiting;) {
-    aqlrt_u64 turn = aqlrt_share_(waiting, queue);
-    aqlrt_u64 same = waiting & aqlrt_ballot_(queue == turn);
-    aqlrt_u64 run = same & aqlrt_ballot_(aqlrt_rank_(same) < aqlrt_queue_size(turn));
+    aqlrt_ring_t_ turn = aqlrt_ring_of_(aqlrt_share_(waiting, queue));
+    aqlrt_u64 same = waiting & aqlrt_ballot_(queue == turn.queue);
+    aqlrt_u64 run = same & aqlrt_ballot_(aqlrt_rank_(same) < turn.size);
     if (aqlrt_is_among_(run)) id = aqlrt_enqueue_run_(turn, run, packet, waits);
     // Keeps the compiler from giving each side of that branch its own copy of what follows.
     __builtin_amdgcn_wave_barrier();

@@ -54,6 +54,8 @@ pub(super) fn for_failure(said: &str, job: &Job<'_>) -> Option<&'static str> {
             "this clang is too old for that code object version; use a later one through AQLRT_CLANG"
         } else if says("module flags 'amdhsa_code_object_version'") {
             "IR keeps its code object version; give that to `code_object_version` for the other sources"
+        } else if says("'cmath' file not found") {
+            "clang finds no C++ library, which ROCm's headers need; install g++, or conda-forge's clangxx"
         } else if says("no libcall available") || says("Cannot select") {
             "the GPU has no such instruction; for maths, call the C function instead of the builtin or \
          the intrinsic, with `.device_libraries(true)`"

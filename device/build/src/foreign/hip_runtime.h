@@ -88,7 +88,11 @@ AQLRT_HIP_ int __clz(int bits) { return bits ? __builtin_clz(bits) : 32; }
 AQLRT_HIP_ int __ffs(int bits) { return __builtin_ffs(bits); }
 
 AQLRT_HIP_ unsigned __lane_id() { return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0)); }
+#if AQLRT_WAVE_SIZE == 32
+AQLRT_HIP_ unsigned long long __ballot(int vote) { return __builtin_amdgcn_ballot_w32(vote != 0); }
+#else
 AQLRT_HIP_ unsigned long long __ballot(int vote) { return __builtin_amdgcn_ballot_w64(vote != 0); }
+#endif
 AQLRT_HIP_ int __any(int vote) { return __ballot(vote) != 0; }
 AQLRT_HIP_ int __all(int vote) { return __ballot(!vote) == 0; }
 

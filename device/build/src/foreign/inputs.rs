@@ -13,12 +13,13 @@ use super::store::{Digest, digest};
 /// What makes a compilation depend on more than the files that clang lists.
 const UNTRACEABLE: [&str; 4] = ["__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub(super) enum State {
     Missing,
     /// A directory, say.
     NoFile,
-    File(Digest),
+    /// Its contents, and its [`stamp`].
+    File(Digest, String),
 }
 
 /// The files that were read, and the places where a header would have been found if it were there.
@@ -35,23 +36,39 @@ pub(super) struct Trace {
     is_whole: bool,
 }
 
+/// Text that changes whenever the file does.
+pub(super) fn stamp(path: &Path) -> String {
+    let file = fs::metadata(path).ok().map(|it| {
+        let times = [it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()];
+        (it.ino(), it.len(), times)
+    });
+    format!("{file:?}")
+}
+
 impl State {
-    fn of(path: &Path) -> Self {
-        match fs::metadata(path) {
-            Err(_) => Self::Missing,
-            Ok(it) if !it.is_file() => Self::NoFile,
-            Ok(_) => fs::read(path).map_or(Self::NoFile, |contents| Self::File(digest(&contents))),
+    fn holds_for(&self, path: &Path) -> bool {
+        match self {
+            Self::Missing => !path.exists(),
+            Self::NoFile => !path.is_file(),
+            // Most files are untouched, and HIP's headers are megabytes.
+            Self::File(_, then) if stamp(path) == *then => true,
+            Self::File(then, _) => {
+                path.is_file() && fs::read(path).is_ok_and(|now| digest(&now) == *then)
+            }
         }
     }
 }
 
 impl Inputs {
     pub(super) fn are_unchanged(&self) -> bool {
-        (self.0.iter()).all(|(path, state)| State::of(path) == *state)
+        (self.0.iter()).all(|(path, state)| state.holds_for(path))
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
-        let files = self.0.iter().filter(|(_, it)| matches!(it, State::File(_)));
+        let files = self
+            .0
+            .iter()
+            .filter(|(_, it)| matches!(it, State::File(..)));
         files.map(|(path, _)| path.as_path())
     }
 }
@@ -184,8 +201,9 @@ impl Trace {
             let contents = contents.unwrap_or_default();
             self.scan(&contents);
             if !file.starts_with(scratch) {
+                let state = State::File(digest(&contents), stamp(&file));
                 self.is_whole &= !self.is_new(&file);
-                inputs.insert(file, State::File(digest(&contents)));
+                inputs.insert(file, state);
             }
         }
         for path in self

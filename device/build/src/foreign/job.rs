@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use super::inputs::Trace;
+use super::inputs::{Trace, stamp};
 use super::plan::{self, Plan};
 use super::rocm::{DeviceLibraries, Rocm};
 use super::source::{Language, Source};
 use super::store::{self, Digest, Entry, Store};
-use super::toolchain::{self, Toolchain};
+use super::toolchain::Toolchain;
 use super::{CodeObjectVersion, Compiled, ForeignKernels, hints, ir};
 use crate::error::{At, Result, bail, capture, error};
 use crate::target::Target;
@@ -140,7 +140,7 @@ impl<'a> Job<'a> {
     /// Covers all but the headers, which are known only afterwards.
     fn key(&self, plan: &Plan<'_>) -> Result<Digest> {
         let mut setting = format!("{:?} {}", self.options.version, self.tools.identity);
-        setting.extend(plan.libraries.iter().map(|it| toolchain::stamp(it)));
+        setting.extend(plan.libraries.iter().map(|it| stamp(it)));
         setting.extend(plan.steps().iter().map(|it| format!("{:?}\n", it.command)));
         // Debug information holds the working directory.
         if (self.options.flags.iter()).any(|it| it.as_encoded_bytes().starts_with(b"-g")) {

@@ -59,7 +59,9 @@ impl Entry {
             let state = match state {
                 State::Missing => Value::Nil,
                 State::NoFile => false.into(),
-                State::File(digest) => digest[..].into(),
+                State::File(digest, stamp) => {
+                    Value::Array(vec![digest[..].into(), stamp[..].into()])
+                }
             };
             (path.as_os_str().as_bytes().into(), state)
         });
@@ -76,7 +78,10 @@ impl Entry {
             let state = match state {
                 Value::Nil => State::Missing,
                 Value::Boolean(_) => State::NoFile,
-                digest => State::File(digest.as_slice()?.try_into().ok()?),
+                file => State::File(
+                    file[0].as_slice()?.try_into().ok()?,
+                    file[1].as_str()?.into(),
+                ),
             };
             Some((OsStr::from_bytes(path.as_slice()?).into(), state))
         });

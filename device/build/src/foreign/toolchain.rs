@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
+use super::inputs::stamp;
 use super::rocm::Rocm;
 use crate::cache::path_variable;
 use crate::error::{Result, bail, error, stdout_of};
@@ -70,15 +71,6 @@ pub(super) fn find_clang(chosen: Option<&Path>, rocm: &Rocm) -> Result<PathBuf> 
         .or_else(|| versions.find_map(|major| on_path(format!("clang-{major}"))))
         .or_else(|| on_path("clang"))
         .ok_or_else(|| error!("there is no clang on the PATH; {REMEDY}"))
-}
-
-/// Text that changes whenever the file does.
-pub(super) fn stamp(path: &Path) -> String {
-    let file = fs::metadata(path).ok().map(|it| {
-        let times = [it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()];
-        (it.ino(), it.len(), times)
-    });
-    format!("{path:?} {file:?}\n")
 }
 
 /// Whether this is clang itself, and not a script or a wrapper that might run any.

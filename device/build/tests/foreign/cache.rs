@@ -86,6 +86,7 @@ fn a_changed_file_or_header_misses_even_with_its_old_size_and_time() {
     main(20);
     assert_new(&kernels, 22);
     folder.write("unrelated.h", "");
+    folder.write("deep/b.h", "#define B 2");
     assert!(kernels.compile().unwrap().is_cached());
     fs::remove_file(header).unwrap();
     assert_fails(kernels, &["'deep/b.h' file not found"]);

@@ -74,7 +74,8 @@ AQLRT_KERNEL void barriers(aqlrt_u64 queue, aqlrt_u64 first, aqlrt_u64 second, a
   aqlrt_publish(queue, id, any);
   aqlrt_publish(queue, id + 1, all);
   aqlrt_publish(queue, id + 2, value);
-  aqlrt_ring(queue, id + 2);
+  // Only one slot is left.
+  if (aqlrt_queue_size(queue) == 4 && aqlrt_try_reserve(queue, 2) == AQLRT_FULL) aqlrt_ring(queue, id + 2);
 }
 
 AQLRT_KERNEL void try_all(aqlrt_u64 queue, aqlrt_u64 ids) {
