@@ -14,6 +14,7 @@ const TEST: &str = "test --workspace --all-features --no-fail-fast";
 const NEED_ROCM: &str = "\
     - the end-to-end suite and the examples on the rocr back end
     - the tests in tests/rocr and host/cli
+    - the tests of compiling C, OpenCL C, HIP and LLVM IR
     - the comparison with AMD's headers";
 
 /// Runs the tests with `path` as their `PATH`.
@@ -28,6 +29,7 @@ pub fn all(path: &OsString, rocm: Result<impl AsRef<Path>>) -> Result<()> {
     let mut on_emulator = cargo(TEST);
     if rocm.is_err() {
         on_emulator.args(["--exclude", "aqlrt-cli", "--", "--skip", "rocr::headers"]);
+        on_emulator.args(["--skip", "with_rocm::"]);
     }
     prepare(&mut on_emulator, "emu");
     run(&mut on_emulator)?;

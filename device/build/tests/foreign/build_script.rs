@@ -3,9 +3,9 @@
 use aqlrt::Runtime;
 use aqlrt::raw::Module;
 
+use super::languages::check_work;
 use crate::bundle::{Bundle, GFX1100};
 use crate::fixture::Fixture;
-use crate::languages::check_work;
 use crate::support::*;
 
 const BUILD: &str = r##"
@@ -63,7 +63,9 @@ fn it_is_built_watched_and_run() {
     assert_says(&said, &["my kernels/ядро.cl:3:2: warning: mind this"]);
     assert_eq!(stored_by(&code), 101);
     let gpu = Runtime::new().unwrap().gpu(0).unwrap();
-    check_work(&gpu, &Module::load(&gpu, &code).unwrap(), 32, true);
+    // `include_bytes!` promises no alignment.
+    let shifted = [&[0], &code[..]].concat();
+    check_work(&gpu, &Module::load(&gpu, &shifted[1..]).unwrap(), 32, true);
     assert!(!run(&package).1.contains("Compiling"));
 
     package.write("in clude/value.h", "#define IN_HEADER 2");

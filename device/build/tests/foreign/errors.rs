@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 
 use aqlrt_build::{CodeObjectVersion, ForeignKernels};
 
-use crate::languages::bitcode;
+use super::languages::bitcode;
 use crate::support::*;
 
 fn store() -> ForeignKernels {

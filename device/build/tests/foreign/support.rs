@@ -61,7 +61,7 @@ pub fn child_test(name: &str) -> Command {
     let mut command = Command::new(llvm_tool("timeout"));
     command.arg(PATIENCE.as_secs().to_string());
     command.arg(std::env::current_exe().unwrap());
-    command.args(["--ignored", "--exact", "--nocapture", name]);
+    command.args(["--ignored", "--nocapture", name]);
     command
 }
 
