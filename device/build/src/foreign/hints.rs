@@ -37,7 +37,10 @@ pub(super) fn for_failure(said: &str, job: &Job<'_>) -> Option<&'static str> {
     let is_from_later_llvm = major("(Producer: 'LLVM") > major("Reader: 'LLVM ");
     let lacks_libraries = !job.options.device_libraries;
     Some(
-        if lacks_libraries && undefined(said).any(|it| is_in_device_libraries(it, job)) {
+        if undefined(said).any(|it| ["printf", "__printf_alloc"].contains(&it)) {
+            "`printf` needs the runtime of OpenCL or HIP, and aqlrt does not serve it; write to a \
+         buffer, or print from a Rust kernel"
+        } else if lacks_libraries && undefined(said).any(|it| is_in_device_libraries(it, job)) {
             "OpenCL's built-in functions and the maths are in AMD's device libraries; link them with \
          `.device_libraries(true)`"
         } else if undefined(said).next().is_some() {

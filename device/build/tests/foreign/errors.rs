@@ -64,6 +64,15 @@ fn an_undefined_symbol_suggests_the_device_libraries_only_if_they_have_it() {
 }
 
 #[test]
+fn opencl_s_printf_is_refused_by_name() {
+    let kernels = kernels().source("k.cl", r#"kernel void say(int x) { printf("%d", x); }"#);
+    for link in [false, true] {
+        let parts = ["`printf`", "does not serve"];
+        assert_fails(kernels.clone().device_libraries(link), &parts);
+    }
+}
+
+#[test]
 fn bad_settings_are_refused_with_the_reason() {
     let folder = Folder::new();
     fs::create_dir(folder.path("folder.c")).unwrap();
