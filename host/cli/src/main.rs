@@ -9,8 +9,10 @@ mod replay;
 mod run;
 
 use std::error::Error;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
+use aqlrt::code::Plain;
 use clap::Parser;
 
 /// The status for wrong usage, which is also clap's.
@@ -33,10 +35,22 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    run(Command::parse()).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        ExitCode::FAILURE
-    })
+    match Command::try_parse() {
+        Ok(command) => run(command).unwrap_or_else(|error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }),
+        Err(usage) if usage.use_stderr() => refuse(&usage),
+        Err(help) => help.exit(),
+    }
+}
+
+/// clap quotes a wrong argument as it is, and that may be the name of a file that a shell found.
+fn refuse(usage: &clap::Error) -> ExitCode {
+    for line in usage.to_string().split_terminator('\n') {
+        let _ = writeln!(io::stderr(), "{}", Plain(line));
+    }
+    WRONG_USAGE.into()
 }
 
 fn run(command: Command) -> Result<ExitCode, Box<dyn Error>> {

@@ -70,6 +70,9 @@ fn wrong_usage_exits_with_2() {
         .says("<FILE>");
     run(inspect(&file).arg("--jsn")).exits_with(2).says("--jsn");
     run(inspect(&file).arg(&file)).exits_with(2);
+    run(inspect(&file).arg("ядро\x1b[2J\r"))
+        .exits_with(2)
+        .says(r"'ядро\u{1b}[2J\u{d}'");
 }
 
 #[test]
