@@ -140,6 +140,7 @@ impl<T> Names<T> {
         let asked = fold(asked);
         let distance = |name: &String| {
             // Leaving out the namespaces is one mistake, however long they are.
+            let name = &name.replace("(anonymous namespace)", "anonymous namespace");
             let path = name.split(['<', '(']).next().unwrap_or_default();
             let unqualified = &name[path.rfind("::").map_or(0, |at| at + 2)..];
             let to = |name| strsim::osa_distance(&asked, &fold(name));

@@ -106,6 +106,13 @@ fn a_misspelt_name_is_offered_the_nearest() {
         ];
         assert_fails(module.kernel(asked), InvalidInput, &parts);
     }
+    let source =
+        "namespace { __attribute__((used)) __global__ void anon() {} } __global__ void none() {}";
+    assert_fails(
+        load(&device_side(source, &[])).unwrap().kernel("anon"),
+        InvalidInput,
+        &["did you mean `(anonymous namespace)::anon`"],
+    );
     let empty = load(&from_c("int variable;", "gfx1100", &[])).unwrap();
     assert_fails(empty.kernel("any"), InvalidInput, &["none at all"]);
 }
