@@ -13,6 +13,8 @@ const EM_CUDA: u16 = 190;
 
 const REBUILD: &str = "compile its source with clang for an AMD GPU";
 const FINISH: &str = "compile and link it with `clang --target=amdgcn-amd-amdhsa -mcpu=TARGET`";
+const LINK: &str = "compile and link it with `clang --target=amdgcn-amd-amdhsa -mcpu=TARGET`, or, if \
+                    `-fgpu-rdc` made it, name the program or library that it is linked into";
 const UNPACK: &str = "unpack it first";
 const ELF_ONLY: &str = "only Linux's programs and libraries are read";
 
@@ -24,8 +26,8 @@ const OTHERS: &[(&[u8], &str, &str)] = &[
     (b"\x07\x23\x02\x03", "SPIR-V", REBUILD),
     (b"\x50\xed\x55\xba", "a CUDA fatbin, for NVIDIA GPUs", REBUILD),
     (b"\xb1\x43\x62\x46", "a CUDA fatbin, for NVIDIA GPUs", REBUILD),
-    (b"BC\xc0\xde", "LLVM bitcode", FINISH),
-    (b"\xde\xc0\x17\x0b", "LLVM bitcode", FINISH),
+    (b"BC\xc0\xde", "LLVM bitcode", LINK),
+    (b"\xde\xc0\x17\x0b", "LLVM bitcode", LINK),
     (b"; ModuleID", "LLVM IR", FINISH),
     (b"\x10\xff\x10\xad", "an LLVM offload binary", "link it, or extract its image with `llvm-offload-binary`"),
     (b"!<arch>\n", "an archive (a static library)", "link it into a program or a shared library"),

@@ -57,7 +57,11 @@ impl Header {
                 Load,
                 "it is an unlinked (relocatable) object; link it with `ld.lld -shared`"
             ),
-            _ => return Err(malformed("it is not linked as a shared object")),
+            _ => {
+                return Err(malformed(
+                    "it is linked as a program; link it with `ld.lld -shared`",
+                ));
+            }
         }
         let flags = header.e_flags.get(Le);
         let header = Self { version, flags };

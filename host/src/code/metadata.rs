@@ -225,7 +225,10 @@ impl Kernel {
     }
 
     pub(super) fn lacks_descriptor(&self) -> Error {
-        malformed(format!("it lacks the kernel descriptor `{}`", self.symbol))
+        malformed(format!(
+            "it lacks the kernel descriptor `{}`; link it again with `ld.lld -shared`",
+            self.symbol
+        ))
     }
 }
 

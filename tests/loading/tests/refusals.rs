@@ -35,7 +35,11 @@ fn what_llvm_makes_on_the_way_to_a_code_object_is_named() {
         &bundle(&[("gfx1100", &unlinked)], Some(3)),
         &["gfx1100", "unlinked"],
     );
-    assert_refused(&c(&["-emit-llvm"]), &["LLVM bitcode"]);
+    for flags in [&[][..], &["-pie"]] {
+        let program = link_all("ld.lld", std::slice::from_ref(&unlinked), flags);
+        assert_refused(&program, &["`ld.lld -shared`"]);
+    }
+    assert_refused(&c(&["-emit-llvm"]), &["LLVM bitcode", "`-fgpu-rdc`"]);
     assert_refused(&c(&["-emit-llvm", "-S"]), &["LLVM IR"]);
     assert_refused(&c(&["-S"]), &["assembly"]);
     assert_refused(AFFINE.as_bytes(), &["neither"]);
