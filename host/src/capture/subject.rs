@@ -10,7 +10,7 @@ use super::addresses::Addresses;
 use crate::code::{Symbol, SymbolKind, Takes};
 use crate::error::error;
 use crate::memory::{Access, Use};
-use crate::session::{LoadedKernel, LoadedModule};
+use crate::session::{LoadedKernel, LoadedModule, managed};
 use crate::{Error, Result};
 
 pub(crate) struct Subject {
@@ -79,9 +79,11 @@ impl Subject {
         };
         symbols.sort_unstable();
         symbols.dedup();
-        let mut variables = Vec::new();
+        let (mut variables, managed) = (Vec::new(), managed(&*self.module.code)?);
         for symbol in symbols {
             let memory = self.module.statics.by_symbol(&symbol)?;
+            // A replay's own load sets these pointers.
+            let memory = memory.filter(|it| !managed.contains_key(&it.block.address()));
             // Launches claim statics only to read, though they may count in them.
             variables.extend(memory.map(|memory| (symbol, memory.all(Access::Write))));
         }

@@ -36,6 +36,8 @@ pub(crate) use module::{LoadedKernel, LoadedModule};
 pub(crate) use root::{Claims, PerArg, Root, What};
 pub(crate) use states::Tally;
 pub(crate) use statics::Written;
+#[cfg(feature = "capture")]
+pub(crate) use statics::managed;
 pub(crate) use streams::{FirstFailure, Lease};
 pub(crate) use submit::Member;
 pub(crate) use tree::{Tree, Watchers};

@@ -105,6 +105,10 @@ impl Session {
     pub(super) fn load(&self, gpu: GpuId, choice: &Choice<'_>) -> Result<LoadedModule> {
         let Choice { object, manifest } = choice;
         let code: Arc<dyn Code> = self.platform.load(gpu, object)?.into();
+        for (pointer, data) in statics::managed(&*code)? {
+            // SAFETY: it is this large, and nobody else knows the module yet.
+            unsafe { code.write(pointer, bytemuck::bytes_of(&data))? };
+        }
         let statics = Statics::new(gpu, &code);
         let is_steward = |info: &&KernelInfo| info.name == STEWARD_SYMBOL;
         let steward = code

@@ -99,6 +99,22 @@ impl Statics {
     }
 }
 
+/// HIP's `__managed__ int x` is data named `x.managed`, and a pointer `x` that its loader must set.
+/// This gives the address of each such pointer, and that of its data.
+pub(crate) fn managed(code: &dyn Code) -> Result<HashMap<Address, Address>> {
+    let mut managed = HashMap::new();
+    for symbol in code.symbols() {
+        if let Some(name) = symbol.name.strip_suffix(".managed")
+            && let Some((data, _)) = code.variable(&symbol.name)?
+            && let Some((pointer, bytes)) = code.variable(name)?
+            && bytes == size_of::<Address>()
+        {
+            managed.insert(pointer, data);
+        }
+    }
+    Ok(managed)
+}
+
 fn missing(name: &str) -> crate::Error {
     error!(
         Load,

@@ -81,6 +81,21 @@ fn a_hip_kernel_gives_the_same_as_plain_elf_as_a_bundle_and_compressed() {
 }
 
 #[test]
+fn hips_managed_variables_have_their_values_and_are_captured() {
+    let code = compile("managed.hip", "-O0");
+    on_both(|desk| {
+        desk.write("managed", &code);
+        let line = format!("run managed add {ONE} out:out:4 u32:2 --capture saved");
+        desk.aqlrt(&line).clean();
+        assert_eq!(desk.words("out"), [42]);
+        let lines = "variable `last.managed`: all 4 bytes match\n\
+                     variable `total.managed`: all 4 bytes match\n";
+        let report = desk.aqlrt("replay saved").clean();
+        assert!(report.ends_with(lines), "{report}");
+    });
+}
+
+#[test]
 fn a_rust_slice_is_a_buffer_and_a_length() {
     on_both(|desk| {
         let line = format!("run rust.co affine {FOUR} u32:10 u32:1 inout:in:in u64:3");
