@@ -39,7 +39,7 @@ impl Failure {
 
     fn report(self) -> ExitCode {
         if let Self::Work(message) | Self::Usage(message) = &self {
-            let _ = writeln!(io::stderr(), "error: {message}");
+            complain(message);
         }
         match self {
             Self::Usage(_) => crate::WRONG_USAGE.into(),
@@ -55,6 +55,11 @@ impl From<aqlrt::Error> for Failure {
             _ => Self::work(error),
         }
     }
+}
+
+/// Unlike `eprintln!`, it leaves the exit status alone if stderr is a closed pipe or a full disk.
+pub(crate) fn complain(cause: impl Display) {
+    let _ = writeln!(io::stderr(), "error: {cause}");
 }
 
 /// Reports a failure, if `outcome` is one.

@@ -37,7 +37,7 @@ enum Command {
 fn main() -> ExitCode {
     match Command::try_parse() {
         Ok(command) => run(command).unwrap_or_else(|error| {
-            eprintln!("error: {error}");
+            failure::complain(error);
             ExitCode::FAILURE
         }),
         Err(usage) if usage.use_stderr() => refuse(&usage),

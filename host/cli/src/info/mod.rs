@@ -54,7 +54,7 @@ fn why_not_rocr() -> String {
 pub(crate) fn run(Arguments { json }: Arguments) -> Result<ExitCode, Error> {
     let report = match Report::gather() {
         Err(setting) if setting.kind() == ErrorKind::InvalidInput => {
-            eprintln!("error: {setting}");
+            crate::failure::complain(setting);
             return Ok(crate::WRONG_USAGE.into());
         }
         report => report?,

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::destination::{Destination, Kind, cannot_write, folder_beside};
 use super::interruption::Postponed;
-use crate::failure::Failure;
+use crate::failure::{Failure, complain};
 
 /// The new contents of one file. Dropping it takes them back, unless they are to stay.
 struct Replacement<'a> {
@@ -108,7 +108,9 @@ impl Drop for Replacement<'_> {
                 if let Err(cause) = fs::rename(&old, self.file) {
                     self.folder.disable_cleanup(true);
                     let (file, old) = (Plain(self.given.display()), Plain(old.display()));
-                    eprintln!("error: cannot restore `{file}`, which is kept as `{old}`: {cause}");
+                    complain(format!(
+                        "cannot restore `{file}`, which is kept as `{old}`: {cause}"
+                    ));
                 }
             }
         }

@@ -76,6 +76,14 @@ fn wrong_usage_exits_with_2() {
 }
 
 #[test]
+fn an_error_that_cannot_be_written_keeps_its_status() {
+    let full = fs::File::create("/dev/full").unwrap();
+    let mut child = inspect("/dev/null").stderr(full).spawn().unwrap();
+    assert!(eventually(|| child.try_wait().unwrap().is_some()));
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+}
+
+#[test]
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
     for flags in [&[][..], &["--json"]] {
         let finish = |stdout: Stdio| {
