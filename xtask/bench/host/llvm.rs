@@ -69,10 +69,14 @@ impl CodeObject {
         bundler.args([
             "--compress",
             "--type=o",
+            "--input=/dev/null",
             "--input=kernels.elf",
             "--output=bundle",
         ]);
-        bundler.arg(format!("--targets=hipv4-amdgcn-amd-amdhsa--{processor}"));
+        let host = "host-x86_64-unknown-linux-gnu-";
+        bundler.arg(format!(
+            "--targets={host},hipv4-amdgcn-amd-amdhsa--{processor}"
+        ));
         run(bundler.current_dir(self.0.path()))?;
         Ok(fs::read(self.0.path().join("bundle"))?)
     }
