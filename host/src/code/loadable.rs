@@ -8,7 +8,7 @@ use object::read::elf::{
 };
 use object::{LittleEndian as Le, SectionIndex};
 
-use super::damaged;
+use super::{Plain, damaged};
 use crate::Result;
 
 type Header = FileHeader64<Le>;
@@ -49,6 +49,14 @@ fn check(file: &[u8]) -> Result<(), Flaw> {
         sections.len() <= MAX_SECTIONS,
         "it has more than 1,024 sections",
     )?;
+    // ROCr does not know the forms that these take for larger counts.
+    let names = sections.section(SectionIndex(header.e_shstrndx(Le).into()))?;
+    require(
+        names.sh_type(Le) == elf::SHT_STRTAB
+            && usize::from(header.e_shnum(Le)) == sections.len()
+            && header.e_phnum(Le) != elf::PN_XNUM,
+        "its header does not describe its tables",
+    )?;
     let stored = sections.iter().filter_map(|it| Some(it.file_range(Le)?.1));
     require(
         stored.fold(0, u64::saturating_add) <= file.len() as u64,
@@ -86,12 +94,31 @@ fn check(file: &[u8]) -> Result<(), Flaw> {
         }
         if let Some((relocations, link)) = section.rela(Le, file)? {
             let symbols = sections.symbol_table_by_index(Le, file, link)?;
-            for relocation in relocations {
-                let known = (relocation.r_sym(Le, false) as usize) < symbols.len();
-                let inside = image.holds(relocation.r_offset(Le), size_of::<u64>() as u64);
-                require(known && inside, "a relocation points outside the image")?;
+            match (is_loaded(section), section.sh_info(Le)) {
+                (_, 0) => check_relocations(relocations, &symbols, &image)?,
+                // The linker's own, which `--emit-relocs` keeps and loaders pass over.
+                (false, _) => {}
+                (true, _) => return Err("its relocations are not a loader's".into()),
             }
         }
+    }
+    Ok(())
+}
+
+fn check_relocations(
+    relocations: &[elf::Rela64<Le>],
+    symbols: &SymbolTable<'_, Header>,
+    image: &Image,
+) -> Result<(), Flaw> {
+    for relocation in relocations {
+        let symbol = symbols.symbols().get(relocation.r_sym(Le, false) as usize);
+        let symbol = symbol.ok_or("a relocation has no symbol")?;
+        let has_address = [elf::STT_OBJECT, elf::STT_FUNC].contains(&symbol.st_type());
+        require(
+            image.holds(relocation.r_offset(Le), size_of::<u64>() as u64)
+                && (!has_address || symbol.st_value(Le) < image.end()),
+            "a relocation points outside the image",
+        )?;
     }
     Ok(())
 }
@@ -116,6 +143,13 @@ fn check_symbols(
             symbol.st_type() < elf::STT_LOOS,
             "a symbol is of an obsolete type",
         )?;
+        // ROCr looks at the section of each variable, whether it has one or not.
+        if [elf::STT_OBJECT, elf::STT_COMMON].contains(&symbol.st_type())
+            && [elf::SHN_UNDEF, elf::SHN_ABS].contains(&home)
+        {
+            let name = Plain(String::from_utf8_lossy(name));
+            return Err(format!("the variable `{name}` is undefined").into());
+        }
         let is_number =
             symbol.is_local() || [elf::STT_NOTYPE, elf::STT_FILE].contains(&symbol.st_type());
         if !is_descriptor && (home == elf::SHN_UNDEF || home == elf::SHN_ABS && is_number) {
@@ -177,6 +211,10 @@ impl Image {
         }
         require(!loaded.is_empty(), "it has no segment to load")?;
         Ok(Self(loaded))
+    }
+
+    fn end(&self) -> u64 {
+        self.0.last().map_or(0, |last| last.end)
     }
 
     fn holds(&self, start: u64, bytes: u64) -> bool {

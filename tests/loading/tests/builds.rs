@@ -1,10 +1,13 @@
 //! Making the files.
 
 use std::fs;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection};
 use tempfile::TempDir;
 
 use crate::llvm_support::{compile, link, llvm_tool, output_of, tool};
@@ -24,6 +27,13 @@ pub static BUNDLE: LazyLock<Vec<u8>> = LazyLock::new(|| {
         None,
     )
 });
+
+/// Where the section `name` lies in [`OBJECT`].
+pub fn section_of_object(name: &str) -> Range<usize> {
+    let elf = ElfFile64::<LittleEndian>::parse(&OBJECT[..]).unwrap();
+    let (start, len) = elf.section_by_name(name).unwrap().file_range().unwrap();
+    start as usize..(start + len) as usize
+}
 
 pub fn from_c(source: &str, target: &str, flags: &[&str]) -> Vec<u8> {
     link(&compile(

@@ -145,10 +145,13 @@ fn objects_that_were_linked_together_keep_all_their_kernels() {
 }
 
 #[test]
-fn a_stripped_object_runs_and_has_its_variables() {
+fn an_object_runs_and_has_its_variables_whatever_the_linker_kept() {
     let unlinked = [compile(AFFINE, &["-xc", "-mcpu=gfx1100", "-g"])];
-    for flags in [&["-shared"][..], &["-shared", "--strip-all"]] {
-        let (module, mut odd) = (load(&link_all("ld.lld", &unlinked, flags)).unwrap(), [0u32]);
+    for flags in [["-shared", "--emit-relocs"], ["-shared", "--strip-all"]] {
+        let (module, mut odd) = (
+            load(&link_all("ld.lld", &unlinked, &flags)).unwrap(),
+            [0u32],
+        );
         // SAFETY: no kernel is running.
         unsafe { module.read_static("odd", &mut odd) }.unwrap();
         assert_eq!(odd, [2000]);

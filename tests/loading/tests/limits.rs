@@ -5,8 +5,6 @@ use std::process::Command;
 use aqlrt::ErrorKind;
 use aqlrt::code::File;
 use aqlrt::raw::Module;
-use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection};
 
 use crate::builds::*;
 use crate::llvm_support::output_of;
@@ -119,10 +117,9 @@ fn a_bundles_entries_cannot_share_their_bytes() {
 
 #[test]
 fn metadata_that_nests_deeply_or_claims_much_is_refused() {
-    let elf = ElfFile64::<LittleEndian>::parse(&OBJECT[..]).unwrap();
-    let (start, len) = elf.section_by_name(".note").unwrap().file_range().unwrap();
     // After the note's header and name.
-    let note = start as usize + 20..(start + len) as usize;
+    let note = section_of_object(".note");
+    let note = note.start + 20..note.end;
     for (start, repeated) in [
         (&b"\x81\xa1k"[..], &b"\x91"[..]),
         (b"\x81\xa1k", b"\xdf\xff\xff\xff\xff"),

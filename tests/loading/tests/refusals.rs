@@ -157,3 +157,15 @@ fn no_damage_to_a_compressed_bundle_goes_unseen() {
     assert_refused(&rehashed, &["hash"]);
     assert_refused(&[&BUNDLE[..], b"more"].concat(), &["damaged"]);
 }
+
+#[test]
+fn symbols_that_would_crash_rocr_are_refused() {
+    // The type of the first symbol, which is null and which relative relocations name.
+    let mut variable = OBJECT.clone();
+    variable[section_of_object(".symtab").start + 4] = object::elf::STT_OBJECT;
+    assert_refused(&variable, &["variable", "undefined"]);
+
+    let (mut function, first) = (OBJECT.clone(), section_of_object(".dynsym").start);
+    (function[first + 4], function[first + 12]) = (object::elf::STT_FUNC, 1);
+    assert_refused(&function, &["relocation", "outside"]);
+}
