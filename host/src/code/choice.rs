@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::manifest::Manifest;
-use super::{Contents, Header, Kernel, Object, Plain, Target, Unit, damaged, malformed, some_of};
+use super::{Contents, Header, Kernel, Object, Plain, Target, Unit, damaged, some_of};
 use crate::backend::GpuId;
 use crate::error::error;
 use crate::{Error, Result, WaveSize};
@@ -83,9 +83,7 @@ impl<'a> Unit<'a> {
             let blame = |cause| object.blame(&cause);
             let actual = Header::target(object.bytes).map_err(blame)?;
             if actual.fit(gpu).is_none() {
-                return Err(blame(malformed(format!(
-                    "it is mislabelled, and really for {actual}"
-                ))));
+                return Err(object.mislabelled(&actual));
             }
             kernels = Contents::read(object.bytes).map_err(blame)?.kernels;
             let is_wide = kernels.iter().any(|it| it.wave_size == 64);

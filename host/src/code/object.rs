@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Contents, Header, Kernel, Symbol, Target};
+use super::{Contents, Header, Kernel, Symbol, Target, malformed};
 use crate::Result;
 
 /// The code of one translation unit for one target: an AMDGPU code object, or else, if the target
@@ -44,7 +44,7 @@ impl<'a> Object<'a> {
     /// its own use is left out.
     ///
     /// # Errors
-    /// [`Load`](crate::ErrorKind::Load): it is damaged, unlinked, or of another format or version.
+    /// [`Load`](crate::ErrorKind::Load): it is damaged, unlinked, mislabelled, or of another format or version.
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
         let mut kernels = self.contents()?.kernels;
         kernels.retain(|it| it.name != aqlrt_abi::wire::STEWARD_SYMBOL);
@@ -61,10 +61,18 @@ impl<'a> Object<'a> {
     }
 
     fn contents(&self) -> Result<Contents> {
-        match self.is_amdgpu() {
-            true => Contents::read(self.bytes).map_err(|cause| self.blame(&cause)),
-            false => Ok(Contents::default()),
+        if !self.is_amdgpu() {
+            return Ok(Contents::default());
         }
+        match Header::target(self.bytes) {
+            Ok(actual) if !actual.shares_processor(self.target) => Err(self.mislabelled(&actual)),
+            _ => Contents::read(self.bytes).map_err(|cause| self.blame(&cause)),
+        }
+    }
+
+    pub(super) fn mislabelled(&self, actual: &Target) -> crate::Error {
+        let reason = format!("it is mislabelled, and really for {actual}; bundle it as that");
+        self.blame(&malformed(reason))
     }
 
     pub(super) fn blame(&self, cause: &crate::Error) -> crate::Error {

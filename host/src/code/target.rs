@@ -76,6 +76,11 @@ impl Target {
         }
     }
 
+    /// Whether some processor runs the code of both, whatever their settings.
+    pub(super) fn shares_processor(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Amd(a), Self::Amd(b)) if a.suits_processor(b) || b.suits_processor(a))
+    }
+
     /// The setting that alone keeps code built for `self` off `gpu`, in words.
     pub(super) fn clash(&self, gpu: &Self) -> Option<String> {
         let (Self::Amd(code), Self::Amd(gpu)) = (self, gpu) else {

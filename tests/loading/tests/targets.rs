@@ -5,6 +5,7 @@ use aqlrt::{Backend, ErrorKind};
 
 use crate::builds::*;
 use crate::llvm_support::{link, llvm_tool, output_of, tool};
+use crate::refusals::assert_refused;
 use crate::support::{assert_fails, runtime};
 use crate::{load, stored_by};
 
@@ -140,11 +141,7 @@ fn a_wrong_target_names_both_and_how_to_build() {
         assert_fails(load(file), ErrorKind::Load, &parts);
     }
     let mislabelled = bundle(&[("gfx1100", &FOR_GFX942)], None);
-    assert_fails(
-        load(&mislabelled),
-        ErrorKind::Load,
-        &["mislabelled", "gfx942", "gfx1100"],
-    );
+    assert_refused(&mislabelled, &["mislabelled", "gfx942", "gfx1100"]);
 }
 
 #[test]
