@@ -62,10 +62,17 @@ AQLRT_HIP_ void __threadfence_block() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST,
 AQLRT_HIP_ void __threadfence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 AQLRT_HIP_ void __threadfence_system() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
 
+// Untold, a later clang picks instructions that do nothing on fine-grained or remote memory.
+#if __has_extension(clang_atomic_attributes)
+#define AQLRT_ANY_MEMORY_ [[clang::atomic(fine_grained_memory, remote_memory)]]
+#else
+#define AQLRT_ANY_MEMORY_
+#endif
+
 // The pointer alone chooses T, so that the operand converts to it.
-#define AQLRT_ATOMIC_(name, operation)                                            \
-  template <class T, class U> AQLRT_HIP_ T name(T *at, U value) {                 \
-    return operation(at, (T)value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);   \
+#define AQLRT_ATOMIC_(name, operation)                                                                \
+  template <class T, class U> AQLRT_HIP_ T name(T *at, U value) {                                     \
+    AQLRT_ANY_MEMORY_ { return operation(at, (T)value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); } \
   }
 AQLRT_ATOMIC_(atomicAdd, __hip_atomic_fetch_add)
 AQLRT_ATOMIC_(atomicMin, __hip_atomic_fetch_min)

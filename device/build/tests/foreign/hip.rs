@@ -1,5 +1,7 @@
 //! HIP's kernel language, with ROCm's headers and without.
 
+use std::process::Command;
+
 use aqlrt::Grid;
 
 use crate::support::*;
@@ -31,6 +33,21 @@ fn the_common_part_needs_nothing_of_rocm() {
             assert_eq!(fields, expected, "{local}");
         }
     });
+}
+
+/// A GPU drops `global_atomic_add_f32` on fine-grained memory, which the emulator does not show.
+#[test]
+fn a_float_is_added_in_a_way_that_suits_any_memory() {
+    let folder = Folder::new();
+    let text = "__global__ void add(float *sum) { atomicAdd(sum, 1); }";
+    let kernels = kernels().source("add.hip", text).rocm_path(folder.path(""));
+    let code = folder.write("code", kernels.compile().unwrap().bytes());
+    let listing = output_of(Command::new(llvm_tool("llvm-objdump")).arg("-d").arg(code));
+    let listing = String::from_utf8_lossy(&listing);
+    assert!(
+        listing.contains("_atomic_cmpswap") && !listing.contains("_atomic_add_f32"),
+        "{listing}"
+    );
 }
 
 #[test]
