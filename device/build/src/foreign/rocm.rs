@@ -70,14 +70,20 @@ impl DeviceLibraries {
         version: CodeObjectVersion,
         flags: &[OsString],
     ) -> Result<Vec<PathBuf>> {
-        let given = |names: &[&str]| flags.iter().any(|flag| names.iter().any(|it| flag == it));
-        let fast = given(&["-ffast-math", "-cl-fast-relaxed-math"]);
-        let finite = given(&["-ffinite-math-only", "-cl-finite-math-only"]);
-        let inexact = given(&[
-            "-funsafe-math-optimizations",
-            "-cl-unsafe-math-optimizations",
-        ]);
-        let flushes = given(&["-cl-denorms-are-zero", "-fgpu-flush-denormals-to-zero"]);
+        let has = |name: &str| flags.iter().any(|flag| flag == name);
+        // Of `-fNAME` and `-fno-NAME`, for any of `names`, the last one counts.
+        let is_on = |names: &[&str]| {
+            let mut settings = flags
+                .iter()
+                .filter_map(|it| it.to_str()?.strip_prefix("-f"));
+            let last = settings.rfind(|it| names.contains(&it.trim_start_matches("no-")));
+            last.is_some_and(|it| !it.starts_with("no-"))
+        };
+        let relaxes = |name| is_on(&["fast-math", name]) || has("-cl-fast-relaxed-math");
+        let fast = relaxes("fast-math");
+        let finite = relaxes("finite-math-only") || has("-cl-finite-math-only");
+        let inexact = relaxes("unsafe-math-optimizations") || has("-cl-unsafe-math-optimizations");
+        let flushes = is_on(&["gpu-flush-denormals-to-zero"]) || has("-cl-denorms-are-zero");
         let switch = |name, on| format!("oclc_{name}_{}", if on { "on" } else { "off" });
         let file = |name: &str| self.0.join(format!("{name}.bc"));
 
@@ -103,12 +109,41 @@ impl DeviceLibraries {
         }
         // Later releases do without some of these.
         let optional = [
-            switch("finite_only", fast || finite),
-            switch("unsafe_math", fast || inexact),
+            switch("finite_only", finite),
+            switch("unsafe_math", inexact),
             switch("daz_opt", flushes),
             switch("correctly_rounded_sqrt", !fast),
         ];
         files.extend(optional.iter().map(|it| file(it)).filter(|it| it.is_file()));
         Ok(files)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_flag_takes_back_what_an_earlier_one_relaxed() {
+        let directory = tempfile::tempdir().unwrap();
+        let all = "opencl ocml ockl oclc_isa_version_1100 oclc_abi_version_500 \
+                   oclc_wavefrontsize64_off oclc_finite_only_on oclc_unsafe_math_on";
+        for name in all.split(' ') {
+            std::fs::write(directory.path().join(format!("{name}.bc")), "").unwrap();
+        }
+        let libraries = DeviceLibraries(directory.path().to_owned());
+        for (flags, relaxed) in [
+            ("-ffast-math", [true, true]),
+            ("-ffast-math -fno-fast-math", [false, false]),
+            ("-ffast-math -fno-finite-math-only", [false, true]),
+            ("-fno-fast-math -ffinite-math-only", [true, false]),
+        ] {
+            let words = Vec::from_iter(flags.split(' ').map(OsString::from));
+            let files = libraries.select("gfx1100", 32, CodeObjectVersion::V5, &words);
+            let files = files.unwrap();
+            let has = |name| files.iter().any(|it| it.ends_with(name));
+            let found = ["oclc_finite_only_on.bc", "oclc_unsafe_math_on.bc"].map(has);
+            assert_eq!(found, relaxed, "{flags}");
+        }
     }
 }
