@@ -11,7 +11,16 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use super::store::{Digest, digest};
 
 /// What makes a compilation depend on more than the files that clang lists.
-const UNTRACEABLE: [&str; 4] = ["__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin"];
+const UNTRACEABLE: [&str; 7] = [
+    "__DATE__",
+    "__TIME__",
+    "__TIMESTAMP__",
+    "__has_embed",
+    "--embed-dir",
+    ".incbin",
+    // The assembler's, up to the escape of its quote.
+    ".include \\",
+];
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum State {
@@ -126,6 +135,9 @@ impl Trace {
     pub(super) fn add_flag(&mut self, flag: &OsStr) {
         self.scan(flag.as_bytes());
         let parts = flag.as_bytes().split(|byte| b"=,@".contains(byte));
+        // Nobody tells which file the linker finds for a library's name.
+        let is_library = |it: &[u8]| it.starts_with(b"-l") || it == b"--library";
+        self.is_whole &= !(flag.as_bytes().starts_with(b"-Wl,") && parts.clone().any(is_library));
         let paths = parts.map(OsStr::from_bytes).chain([flag]).map(Path::new);
         self.read.extend(paths.filter(|it| it.is_file()).map(plain));
     }

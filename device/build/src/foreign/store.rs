@@ -19,6 +19,9 @@ use super::inputs::{Inputs, State};
 /// Ends in the version of the format.
 const MAGIC: &[u8] = b"aqlrt-compiled-1\n";
 
+/// How an entry's name starts while it is being written.
+const UNFINISHED: &str = ".aqlrt-";
+
 const MOST_BYTES: u64 = 256 << 20;
 /// What the smallest entry counts as, which bounds their number too.
 const LEAST_ENTRY_BYTES: u64 = 64 << 10;
@@ -51,6 +54,13 @@ pub(super) fn digest_all<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Diges
     let mut digest = Digest::default();
     digest.copy_from_slice(state.finalize().as_bytes());
     digest
+}
+
+/// Whether this is an entry's name or an unfinished one's. The user chooses the directory, and may
+/// keep other things in it.
+fn is_ours(name: &[u8]) -> bool {
+    let is_key = name.len() == 2 * size_of::<Digest>() && name.iter().all(u8::is_ascii_hexdigit);
+    is_key || name.starts_with(UNFINISHED.as_bytes())
 }
 
 impl Entry {
@@ -124,7 +134,7 @@ impl Store {
     pub(super) fn put(&self, key: &Digest, entry: &Entry) -> io::Result<()> {
         let body = entry.encode()?;
         fs::create_dir_all(&self.directory)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
+        let mut file = tempfile::NamedTempFile::with_prefix_in(UNFINISHED, &self.directory)?;
         file.write_all(&[MAGIC, &digest_all([key, &body[..]]), &body].concat())?;
         file.persist(self.path(key))?;
         self.trim()
@@ -133,7 +143,8 @@ impl Store {
     /// Removes what was used longest ago, and with it what interrupted writers have left.
     fn trim(&self) -> io::Result<()> {
         let files = fs::read_dir(&self.directory)?.filter_map(|file| {
-            let (path, file) = file.and_then(|it| Ok((it.path(), it.metadata()?))).ok()?;
+            let file = file.ok().filter(|it| is_ours(it.file_name().as_bytes()))?;
+            let (path, file) = (file.path(), file.metadata().ok()?);
             Some((file.modified().ok()?, file.len(), path))
         });
         let mut files = Vec::from_iter(files);
@@ -204,7 +215,7 @@ mod tests {
     }
 
     #[test]
-    fn a_full_cache_drops_what_was_used_longest_ago() {
+    fn a_full_cache_drops_the_entries_that_were_used_longest_ago() {
         let cache = tempfile::tempdir().unwrap();
         let mut store = Store::within(cache.path());
         store.most_bytes = 3 * LEAST_ENTRY_BYTES;
@@ -215,9 +226,15 @@ mod tests {
             let file = File::open(store.path(key)).unwrap();
             file.set_modified(then).unwrap();
         }
+        let others = ["notes", ".aqlrt-left"].map(|name| store.directory.join(name));
+        for path in &others {
+            let file = File::create(path).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        }
         store.get(&keys[0]).unwrap();
         store.put(&keys[3], &entry(0, 10)).unwrap();
         let kept = keys.map(|key| store.get(&key).is_some());
         assert_eq!(kept, [true, false, true, true]);
+        assert_eq!(others.map(|path| path.exists()), [true, false]);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
+use std::process::Command;
 use std::{fs, thread};
 
 use aqlrt_build::{CodeObjectVersion, ForeignKernels, OptLevel};
@@ -153,6 +154,35 @@ fn what_cannot_be_traced_is_not_kept() {
                 .iter()
                 .all(|()| !kernels.compile().unwrap().is_cached())
         );
+    }
+}
+
+#[test]
+fn files_that_clang_does_not_list_are_never_taken_for_unchanged() {
+    let folder = Folder::new();
+    let value = |kernels: &ForeignKernels| stored_by(kernels.compile().unwrap().bytes());
+    let data = folder.path("data");
+    let lines =
+        format!("#if __has_embed({data:?})\n#define VALUE 1\n#else\n#define VALUE 0\n#endif");
+    let embeds = store_after(&folder, &lines);
+    assert_eq!(value(&embeds), 0);
+    folder.write("data", "x");
+    assert_eq!(value(&embeds), 1);
+
+    let assembles = store_after(&folder, "#define VALUE 1")
+        .source("more.c", r#"__asm__(".include \"/dev/null\"");"#);
+    assembles.compile().unwrap();
+    assert!(!assembles.compile().unwrap().is_cached());
+
+    let search = format!("-Wl,-L{},-l:value.o", folder.path("").display());
+    let links = store_after(&folder, "int value(void);\n#define VALUE value()").flag(search);
+    for number in [1, 2] {
+        let source = folder.write("value.c", format!("int value(void) {{ return {number}; }}"));
+        let mut clang = Command::new(llvm_tool("clang"));
+        clang.args(["--target=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-nogpulib"]);
+        clang.args(["-mcode-object-version=5", "-flto", "-c", "-o"]);
+        output_of(clang.arg(folder.path("value.o")).arg(source));
+        assert_eq!(value(&links), number);
     }
 }
 
