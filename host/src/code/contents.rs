@@ -20,6 +20,8 @@ type Sections<'a> = SectionTable<'a, FileHeader64<Le>>;
 /// A code object that is fit to hand to a loader.
 #[derive(Default)]
 pub(crate) struct Contents {
+    /// That of the format.
+    pub(super) version: u32,
     /// As its metadata names it.
     pub(super) target: Option<String>,
     pub(super) kernels: Vec<Kernel>,
@@ -32,7 +34,7 @@ pub(crate) struct Contents {
 
 impl Contents {
     pub(super) fn read(object: &[u8]) -> Result<Self> {
-        Header::read(object)?;
+        let version = Header::read(object)?.version;
         let mut room = Vec::new();
         let file = aligned(object, &mut room);
         check_loadable(file)?;
@@ -40,6 +42,7 @@ impl Contents {
         let sections = header.sections(Le, file).map_err(malformed)?;
         let Metadata { target, kernels } = read_notes(header, file)?;
         let mut contents = Self {
+            version,
             target,
             kernels,
             ..Self::default()

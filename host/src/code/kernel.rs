@@ -23,6 +23,8 @@ pub(crate) struct KernelInfo {
     pub(crate) segment_align: usize,
     /// The part of its scratch that is a stack, if the compiler could not bound that.
     pub(crate) stack_bytes: Option<u32>,
+    /// What the compiler may have set aside for such a stack besides, which is never taken away.
+    pub(crate) assumed_stack_bytes: u32,
 }
 
 /// An argument that the kernel's source declares.
@@ -100,6 +102,7 @@ impl KernelInfo {
     /// Gives it a stack of `bytes` for each work-item, unless the compiler has bounded that.
     pub(crate) fn set_stack(&mut self, bytes: u32) {
         if let Some(stack) = &mut self.stack_bytes {
+            let bytes = bytes.saturating_sub(self.assumed_stack_bytes);
             let fixed = self.target.private_bytes.saturating_sub(*stack);
             (*stack, self.target.private_bytes) = (bytes, fixed.saturating_add(bytes));
         }

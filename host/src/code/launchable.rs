@@ -16,6 +16,8 @@ const MAX_SEGMENT_ALIGN: u32 = 4096;
 /// The stack that a work-item gets where neither the compiler nor the kernel bounds it. It covers
 /// formatting, floats included; every resident lane pays for it in GPU memory.
 const DYNAMIC_STACK_BYTES: u32 = 4 << 10;
+/// What LLVM adds to the scratch of such a kernel in code object version 4.
+const ASSUMED_STACK_BYTES: u32 = 16 << 10;
 
 impl Contents {
     /// Its kernels, once loaded on a GPU that gives a workgroup `max_lds` bytes. `descriptor` gives
@@ -27,7 +29,11 @@ impl Contents {
     ) -> Result<Vec<KernelInfo>> {
         let derive = |kernel: &Kernel| {
             let object = descriptor(&kernel.symbol).ok_or_else(|| kernel.lacks_descriptor())?;
-            derive(kernel, object, max_lds)
+            let mut info = derive(kernel, object, max_lds)?;
+            if self.version == 4 {
+                infer_for_version_4(&mut info, kernel);
+            }
+            Ok(info)
         };
         self.kernels.iter().map(derive).collect()
     }
@@ -69,6 +75,7 @@ fn derive(kernel: &Kernel, object: KernelObject, max_lds: u32) -> Result<KernelI
         segment_bytes: segment_bytes as usize,
         segment_align: segment_align as usize,
         stack_bytes,
+        assumed_stack_bytes: 0,
     };
     for argument in &kernel.arguments {
         add_argument(&mut info, argument)?;
@@ -86,6 +93,17 @@ fn derive(kernel: &Kernel, object: KernelObject, max_lds: u32) -> Result<KernelI
         info.hidden.push(Hidden { source, offset });
     }
     Ok(info)
+}
+
+/// Its metadata tells neither of whole workgroups nor of a stack with no bound.
+fn infer_for_version_4(info: &mut KernelInfo, kernel: &Kernel) {
+    info.workgroups.whole |= kernel.is_opencl_1;
+    if kernel.scratch_bytes > 0 && info.stack_bytes.is_none() {
+        info.stack_bytes = Some(0);
+        if kernel.scratch_bytes >= ASSUMED_STACK_BYTES {
+            info.assumed_stack_bytes = ASSUMED_STACK_BYTES;
+        }
+    }
 }
 
 fn add_argument(info: &mut KernelInfo, argument: &Argument) -> Result<()> {

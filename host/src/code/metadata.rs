@@ -50,6 +50,8 @@ pub struct Kernel {
     pub(super) stack_bytes: Option<u32>,
     /// Whether it is one that runs constructors or destructors when its code is loaded or unloaded.
     pub(super) is_init_or_fini: bool,
+    /// Whether its language, which is always OpenCL C if one is named, is at a version below 2.
+    pub(super) is_opencl_1: bool,
 }
 
 /// One argument of a [`Kernel`].
@@ -188,6 +190,12 @@ impl Kernel {
             }
             b".max_flat_workgroup_size" => self.max_workgroup = reader.number()?,
             b".uniform_work_group_size" => self.whole_workgroups = reader.flag()?,
+            b".language_version" => {
+                let mut version = Reader(reader.0);
+                let major = version.list().and_then(|_| version.number());
+                self.is_opencl_1 = major == Some(1);
+                reader.skip()?;
+            }
             b".reqd_workgroup_size" => {
                 reader.list().filter(|len| *len == 3)?;
                 let sizes = [reader.number()?, reader.number()?, reader.number()?];

@@ -131,7 +131,7 @@ impl<'b> DispatchBuilder<'b> {
     }
 
     /// Gives each work-item `bytes` of stack, from 1 to 122,880, if the compiler could not bound it.
-    /// The default is 4,096, or what a Rust kernel's attribute says.
+    /// The default is 4,096, or what its `#[kernel]` says. Code object version 4 gives at least 16,384.
     pub fn stack(mut self, bytes: usize) -> Self {
         self.stack = Some(bytes);
         self

@@ -87,6 +87,7 @@ fn describe(device: &Device, module: &Module, entry: ptx::Entry) -> Result<Kerne
         segment_bytes: entry.bytes,
         segment_align: size_of::<u64>(),
         stack_bytes: None,
+        assumed_stack_bytes: 0,
     })
 }
 
