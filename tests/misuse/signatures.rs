@@ -53,7 +53,4 @@ pub fn foreign_pointer(data: *mut u32); //~ declare this kernel `unsafe`
 pub fn foreign_generic<T>(value: T); //~ declare each instance
 
 #[kernel(extern)]
-pub fn foreign_wide(value: u128); //~ align(16)
-
-#[kernel(extern)]
 pub fn foreign_parent(child: Launcher<foreign_parent>); //~ a foreign kernel cannot take this parameter

@@ -50,7 +50,16 @@ pub struct Declared {
 }
 
 impl Declared {
-    fn new<T>(gives: Gives) -> Self {
+    /// A 128-bit integer is aligned as its halves are, by launchers and by LLVM alike.
+    fn scalar<T>(gives: Gives) -> Self {
+        let align = align_of::<T>().min(align_of::<u64>());
+        Self {
+            align,
+            ..Self::whole::<T>(gives)
+        }
+    }
+
+    fn whole<T>(gives: Gives) -> Self {
         let (bytes, align) = (size_of::<T>(), align_of::<T>());
         Self {
             gives,
@@ -71,23 +80,23 @@ pub trait ForeignParam {
 }
 
 macro_rules! foreign_params {
-    ($($tag:ident => $($type:ty: $gives:expr),*;)*) => {$(
+    ($($tag:ident, $how:ident => $($type:ty: $gives:expr),*;)*) => {$(
         impl<T: 'static> ForeignParam for param::$tag<T> {
             fn declare(each: &mut dyn FnMut(Declared)) {
-                $(each(Declared::new::<$type>($gives));)*
+                $(each(Declared::$how::<$type>($gives));)*
             }
         }
     )*};
 }
 
 foreign_params! {
-    Value => T: Gives::of::<T>();
-    Copies => T: Gives::Value;
-    Pointer => Address: Gives::Input;
-    PointerMut => Address: Gives::Output;
-    Reads => Address: Gives::Input, usize: Gives::Value;
-    Writes => Address: Gives::Output, usize: Gives::Value;
-    Updates => Address: Gives::Output, usize: Gives::Value;
+    Value, scalar => T: Gives::of::<T>();
+    Copies, whole => T: Gives::Value;
+    Pointer, scalar => Address: Gives::Input;
+    PointerMut, scalar => Address: Gives::Output;
+    Reads, scalar => Address: Gives::Input, usize: Gives::Value;
+    Writes, scalar => Address: Gives::Output, usize: Gives::Value;
+    Updates, scalar => Address: Gives::Output, usize: Gives::Value;
 }
 
 /// What a kernel that launches a foreign one must know, and cannot from its signature.

@@ -8,7 +8,7 @@ use syn::{ForeignItemFn, ItemFn, Safety, Type};
 
 use crate::kernel::{Definition, as_param, describe, forever};
 use crate::options::Options;
-use crate::signature::{bare, last_name, namesake, refuse};
+use crate::signature::{bare, namesake, refuse};
 
 pub(crate) fn expand(
     options: Options,
@@ -36,13 +36,6 @@ pub(crate) fn expand(
         if matches!(bare(ty), Type::Ptr(_)) && !is_unsafe {
             let reason = "nothing checks what a pointer leads to";
             return refuse(ty, format!("{reason}; declare this kernel `unsafe`"));
-        }
-        if last_name(ty).is_some_and(|it| it == "u128" || it == "i128") {
-            let reason = "C aligns a 128-bit integer as it does a struct";
-            return refuse(
-                ty,
-                format!("{reason}; take a `ByValue` of a `#[repr(C, align(16))]` one"),
-            );
         }
     }
     let declarations = kernel.types.iter().map(|ty| {

@@ -174,8 +174,8 @@ pub(crate) fn describe(kernel: &Definition<'_>, symbol: &str, code: TokenStream)
     let indices: Vec<_> = (0..types.len()).map(Index::from).collect();
     let attributes = options.attributes().into_iter();
     // They place a foreign kernel's arguments, so the host and the GPU must agree on them exactly.
-    let aligned =
-        (types.iter().filter(|_| options.is_foreign)).map(|ty| substitute(ty, &forever()));
+    let aligned = types.iter().filter(|ty| options.is_foreign && is_words(ty));
+    let aligned = aligned.map(|ty| substitute(ty, &forever()));
     quote! {
         unsafe impl ::aqlrt_device::Kernel for #name {
             type Shape = #shape;

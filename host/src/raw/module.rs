@@ -207,7 +207,12 @@ impl ModuleKernel {
     /// # Errors
     /// It has no code for this GPU.
     pub fn of<K: Kernel>(gpu: &Gpu) -> Result<Self> {
-        Module::of::<K>(gpu)?.kernel(K::NAME)
+        let mut kernel = Module::of::<K>(gpu)?.kernel(K::NAME)?;
+        if K::IS_FOREIGN {
+            // With the workgroup and the stack of its signature.
+            kernel.loaded = kernel.module.session.kernel::<K>(gpu.id)?;
+        }
+        Ok(kernel)
     }
 
     /// Its name, mangled if it is C++, as [`Plain`] shows it. [`Module::kernel`] takes that form too.

@@ -108,19 +108,21 @@ impl Session {
         self.generations(tree).for_each(|it| it.store(0, Relaxed));
     }
 
-    fn kernel_at(&self, gpu: u32, object: KernelObject) -> Option<Arc<LoadedKernel>> {
-        let resident = self.residents.get(gpu as usize)?;
+    /// The kernel at `object`: once for each of its signatures, which may add to its rules.
+    fn kernels_at(&self, gpu: u32, object: KernelObject) -> Vec<Arc<LoadedKernel>> {
+        let Some(resident) = self.residents.get(gpu as usize) else {
+            return Vec::new();
+        };
         let is_there = |it: &&Arc<LoadedKernel>| it.info.target.object == object;
-        // First, since a foreign kernel's signature may add to its rules.
-        let typed = lock(&resident.typed).values().find(is_there).cloned();
-        typed.or_else(|| {
-            let modules = lock(&resident.modules);
-            modules
-                .values()
-                .flat_map(|it| it.kernels())
-                .find(is_there)
-                .cloned()
-        })
+        let mut found = Vec::from_iter(lock(&resident.typed).values().filter(is_there).cloned());
+        let modules = lock(&resident.modules);
+        let all = modules.values().flat_map(|it| it.kernels());
+        found.extend(all.filter(is_there).cloned());
+        found
+    }
+
+    fn kernel_at(&self, gpu: u32, object: KernelObject) -> Option<Arc<LoadedKernel>> {
+        self.kernels_at(gpu, object).pop()
     }
 
     fn explain(&self, tree: &Tree, gpu: GpuId, failure: &Failure) -> Error {
@@ -137,8 +139,8 @@ impl Session {
         if site.cause == FailureCause::HOST_CALL {
             return error!(HostCall, "{culprit} made a host call that failed");
         }
-        let refusal = (self.kernel_at(site.child_gpu, site.child))
-            .and_then(|child| self.refusal(&child, site));
+        let refusal = (self.kernels_at(site.child_gpu, site.child).iter())
+            .find_map(|child| self.refusal(child, site));
         let garbled = || {
             error!(
                 Fault,

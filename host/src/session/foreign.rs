@@ -122,7 +122,7 @@ fn check_arguments(kernel: &KernelInfo, signature: &[Declared]) -> Result<()> {
             bail!(
                 InvalidInput,
                 "its argument {index} lies at byte {wanted}, and the signature puts it at {start}; \
-                 give that type the alignment that it has in the kernel's source, with `#[repr(align)]`"
+                 take a `ByValue` of a struct whose `#[repr(align)]` is as in the kernel's source"
             );
         }
         end = start + declared.bytes;

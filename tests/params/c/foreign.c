@@ -39,3 +39,7 @@ struct large { u32 at[512]; };
 KERNEL take_large(struct large large, u32 *out, u64 len) {
   if (len) *out = large.at[511];
 }
+
+KERNEL take_wide(u32 first, unsigned __int128 wide, u64 *out, u64 len) {
+  if (len) *out = 100 * first + 10 * (u64)(wide >> 64) + (u64)wide;
+}

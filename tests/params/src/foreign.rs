@@ -16,6 +16,26 @@ pub unsafe fn axpy(a: u32, x: *const u32, y: *mut u32);
 #[kernel(extern)]
 pub fn add_to_each(amount: u32, data: &mut [u32]);
 
+#[kernel(extern = "add_to_each", workgroup = 32)]
+pub fn add_in_waves(amount: u32, data: &mut [u32]);
+
+#[kernel(extern = "add_to_each", workgroup = 16)]
+pub fn add_in_halves(amount: u32, data: &mut [u32]);
+
+#[kernel(single)]
+pub fn add_crosswise<'t>(
+    waves: Launcher<'t, add_in_waves>,
+    halves: Launcher<'t, add_in_halves>,
+    workgroup: u32,
+    data: &'t mut [u32],
+) {
+    let grid = Grid::linear(data.len(), workgroup);
+    match workgroup {
+        16 => waves.launch(grid, (1, data)),
+        _ => halves.launch(grid, (1, data)),
+    }
+}
+
 #[kernel(extern, single)]
 pub fn copy_values(byte: u8, three: [u16; 3], half: u16, wide: ByValue<Wide>, out: &mut [u64]);
 
@@ -27,6 +47,14 @@ pub fn recurse(depth: u32, out: &mut [u32]);
 
 #[kernel(extern, single)]
 pub fn take_large(large: [u32; 512], out: &mut [u32]);
+
+#[kernel(extern, single)]
+pub fn take_wide(first: u32, wide: u128, out: &mut [u64]);
+
+#[kernel(single)]
+pub fn launch_wide<'t>(child: Launcher<'t, take_wide>, out: &'t mut [u64]) {
+    child.launch((), (4, 5 << 64 | 6, out));
+}
 
 #[kernel(extern)]
 pub fn count(total: &[AtomicU32]);

@@ -4,6 +4,7 @@ mod from_kernels {
     use std::sync::Arc;
 
     use aqlrt::code::File;
+    use aqlrt::raw::ModuleKernel;
     use aqlrt::{ErrorKind, Grid, Kernel, Result, Runtime, Unchecked};
     use aqlrt_build::{CodeObjectVersion, ForeignKernels};
     use aqlrt_device::kernel;
@@ -87,13 +88,43 @@ mod from_kernels {
     }
 
     #[test]
-    fn its_signature_sizes_its_stack() {
+    fn a_128_bit_integer_arrives_from_the_host_and_from_a_kernel() {
         let rt = runtime();
-        bind::<recurse>(&rt, &built("c")).unwrap();
-        let (gpu, mut out) = (rt.gpu(0).unwrap(), [0]);
-        let args = (gpu.launcher().unwrap(), &mut out);
-        gpu.queue().unwrap().run::<launch_deep>((), args).unwrap();
-        assert_eq!(out, [5050]);
+        bind::<take_wide>(&rt, &built("c")).unwrap();
+        let (gpu, mut out) = (rt.gpu(0).unwrap(), [0; 2]);
+        let (queue, args) = (gpu.queue().unwrap(), (1, 2 << 64 | 3, &mut out));
+        queue.run::<take_wide>((), args).unwrap();
+        let args = (gpu.launcher().unwrap(), &mut out[1..]);
+        queue.run::<launch_wide>((), args).unwrap();
+        assert_eq!(out, [123, 456]);
+    }
+
+    #[test]
+    fn its_signature_sizes_its_stack() {
+        for version in [CodeObjectVersion::V4, CodeObjectVersion::V5] {
+            let rt = runtime();
+            bind::<recurse>(&rt, &built_as("c", version)).unwrap();
+            let (gpu, mut out) = (rt.gpu(0).unwrap(), [0]);
+            let args = (gpu.launcher().unwrap(), &mut out);
+            gpu.queue().unwrap().run::<launch_deep>((), args).unwrap();
+            assert_eq!(out, [5050]);
+            let raw = ModuleKernel::of::<recurse>(&gpu).unwrap();
+            assert!((40_000..41_000).contains(&raw.private_segment_bytes()));
+        }
+    }
+
+    #[test]
+    fn each_signature_of_a_kernel_keeps_its_own_workgroup() {
+        let (rt, code) = (runtime(), built("c"));
+        bind::<add_in_waves>(&rt, &code).unwrap();
+        bind::<add_in_halves>(&rt, &code).unwrap();
+        let gpu = rt.gpu(0).unwrap();
+        for (given, wanted) in [(16, "workgroups of [32,"), (32, "workgroups of [16,")] {
+            let (waves, halves) = (gpu.launcher().unwrap(), gpu.launcher().unwrap());
+            let args = (waves, halves, given, &mut [0; 32]);
+            let outcome = gpu.queue().unwrap().run::<add_crosswise>((), args);
+            assert_fails(outcome, ErrorKind::InvalidInput, &["`add_to_each`", wanted]);
+        }
     }
 
     #[test]
@@ -110,8 +141,13 @@ mod from_kernels {
 
     #[test]
     fn a_kernel_keeps_to_the_whole_workgroups_of_its_child() {
+        keeps_to_whole_workgroups(CodeObjectVersion::V4);
+        keeps_to_whole_workgroups(CodeObjectVersion::V5);
+    }
+
+    fn keeps_to_whole_workgroups(version: CodeObjectVersion) {
         let rt = runtime();
-        bind::<count>(&rt, &built("cl")).unwrap();
+        bind::<count>(&rt, &built_as("cl", version)).unwrap();
         let gpu = rt.gpu(0).unwrap();
         let (queue, mut total) = (gpu.queue().unwrap(), gpu.zeroed(1).unwrap());
         let mut launch = |workgroup| {
