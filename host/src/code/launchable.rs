@@ -13,6 +13,8 @@ use crate::error::bail;
 
 const MAX_SEGMENT_BYTES: u32 = 1 << 20;
 const MAX_SEGMENT_ALIGN: u32 = 4096;
+/// That of every AMD GPU, whatever a file says.
+const MAX_WORKGROUP: u32 = 1024;
 /// The stack that a work-item gets where neither the compiler nor the kernel bounds it. It covers
 /// formatting, floats included; every resident lane pays for it in GPU memory.
 const DYNAMIC_STACK_BYTES: u32 = 4 << 10;
@@ -61,7 +63,7 @@ fn derive(kernel: &Kernel, object: KernelObject, max_lds: u32) -> Result<KernelI
             object,
             private_bytes: (kernel.scratch_bytes).saturating_add(stack_bytes.unwrap_or(0)),
             group_bytes: kernel.lds_bytes,
-            max_workgroup: kernel.max_workgroup,
+            max_workgroup: kernel.max_workgroup.min(MAX_WORKGROUP),
             implicit_offset: KernelTarget::NO_IMPLICIT_ARGS,
             max_lds,
             quirks: Quirks::NONE,
