@@ -48,7 +48,7 @@ fn arguments_of_the_wrong_kind_are_refused_with_the_right_ones() {
     let (rt, kind) = (runtime(), ErrorKind::InvalidInput);
     let gpu = rt.gpu(0).unwrap();
     let (mut x, fill) = (gpu.buffer(&[7u32]).unwrap(), kernel(&gpu, "fill"));
-    let right = "pass (a buffer to write, a 4-byte value)";
+    let right = "pass (a buffer to write, a value of 4 bytes)";
     for (builder, cause) in [
         (fill.prepare(ONE).arg(0u64), "takes 2 arguments, not 1"),
         (fill.prepare(ONE).arg(0u64).arg(1u32), "not a value"),

@@ -34,7 +34,8 @@ impl fmt::Display for Explicit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bytes = self.bytes.len();
         match self.takes {
-            Takes::Value => write!(f, "a {bytes}-byte value"),
+            Takes::Value if bytes == 1 => write!(f, "a value of 1 byte"),
+            Takes::Value => write!(f, "a value of {bytes} bytes"),
             Takes::Pointer => f.write_str("a buffer"),
             Takes::Output => f.write_str("a buffer to write"),
             Takes::Lds { .. } => f.write_str("LDS"),

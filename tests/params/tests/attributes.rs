@@ -60,7 +60,7 @@ fn the_default_stack_overflows_there_on_the_emulator() {
 }
 
 mod from_kernels {
-    use aqlrt::raw::ModuleKernel;
+    use aqlrt::raw::{Address, ModuleKernel};
 
     use super::*;
 
@@ -102,14 +102,18 @@ mod from_kernels {
     fn a_raw_dispatch_has_the_attributes_too() {
         let gpu = runtime().gpu(0).unwrap();
         let tiled = ModuleKernel::of::<in_tiles>(&gpu).unwrap();
-        let prepare = |grid| tiled.prepare(grid).arg(8u64).arg(0u64).finish();
+        let prepare = |grid| tiled.prepare(grid).arg(Address(8)).arg(0u64).finish();
         let packet = prepare(Grid::of(5)).unwrap().packet();
         assert_eq!(packet.workgroup_size, [16, 8, 1]);
         let refused = prepare(Grid::linear(5, 128)).map(drop);
         assert_fails(refused, ErrorKind::InvalidInput, &["[16, 8, 1]"]);
 
         let recursive = ModuleKernel::of::<deep>(&gpu).unwrap();
-        let dispatch = recursive.prepare(Grid::of(1)).arg(0u32).arg(8u64).arg(0u64);
+        let dispatch = recursive
+            .prepare(Grid::of(1))
+            .arg(0u32)
+            .arg(Address(8))
+            .arg(0u64);
         assert!(dispatch.finish().unwrap().packet().private_segment_size >= 16 * 1024);
     }
 }

@@ -89,7 +89,7 @@ fn a_wrong_kernel_argument_or_shape_is_wrong_usage() {
         |rest: &str, words: &[&str]| desk.refuses(&format!("run c.co {rest} {KEPT}"), 2, words);
     with_old_outputs(&desk);
     refuses(&format!("incremnet {ONE} out:old:4"), &["`increment`"]);
-    let listed = "(a buffer, a buffer, a 4-byte value)";
+    let listed = "(a buffer, a buffer, a value of 4 bytes)";
     for (arguments, words) in [
         ("in:in out:old:4", &["3 arguments, not 2", listed][..]),
         ("in:in out:old:4 u32:1 u32:1", &["not 4", listed]),
