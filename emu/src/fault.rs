@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::GpuId;
 use crate::limits::{MAX_LDS_BYTES, MAX_WORKGROUP_SIZE};
+use crate::{GpuId, SourceLine};
 
 /// What was being done to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,6 +176,8 @@ pub struct Site {
     pub pc: u64,
     /// The instruction's text, if it has any.
     pub instruction: Option<String>,
+    /// Its line and the calls that inlined it, innermost first, if its code has line tables.
+    pub source: Vec<SourceLine>,
 }
 
 /// Something that a runtime gives kernels through a hidden argument.
@@ -243,6 +245,10 @@ impl fmt::Display for Fault {
             match &site.instruction {
                 Some(instruction) => write!(f, "`{instruction}` at {:#x}, ", site.pc)?,
                 None => write!(f, "pc at {:#x}, ", site.pc)?,
+            }
+            if !site.source.is_empty() {
+                let lines = Vec::from_iter(site.source.iter().map(SourceLine::to_string));
+                write!(f, "{}, ", lines.join(" inlined at "))?;
             }
             write!(f, "workgroup {:?}, wave {}, ", site.workgroup, site.wave)?;
             if let Some(lane) = site.lane {

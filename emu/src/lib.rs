@@ -24,6 +24,7 @@ mod memory;
 mod queue;
 mod random;
 mod scheduler;
+mod source;
 mod wave;
 
 pub use config::{Config, EventId, GpuId, GpuSet, InterruptHandler, SlotRelease};
@@ -34,4 +35,5 @@ pub use loader::{Image, Symbol};
 pub use machine::Machine;
 pub use memory::{Allocation, Attributes, Grain, Home};
 pub use queue::{Queue, QueueLayout};
+pub use source::{DebugInfo, SourceLine};
 pub use wave::WaveSize;

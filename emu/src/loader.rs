@@ -8,7 +8,7 @@ use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSymbol, ObjectSymbolTable};
 use object::{RelocationFlags, RelocationTarget};
 
-use crate::{Allocation, Attributes, Error, GpuId, Machine};
+use crate::{Allocation, Attributes, DebugInfo, Error, GpuId, Machine};
 
 pub(crate) type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -54,6 +54,9 @@ impl Machine {
         unsafe {
             let start = memory.as_ptr().as_ptr();
             start.copy_from_nonoverlapping(host_copy.as_ptr(), host_copy.len());
+        }
+        if let Some(info) = DebugInfo::read(code_object) {
+            (self.shared.lock().memory).set_debug_info(memory.address(), info)?;
         }
         let image = Image {
             symbols: symbols(&file, &memory),

@@ -18,7 +18,7 @@ pub(crate) use bus::{Bus, Hint, Trace, Traffic};
 pub(crate) use lanes::{Addresses, Cells, Lanes, Selection};
 pub(crate) use span::Span;
 
-use crate::{Error, GpuId, GpuSet, Nearest};
+use crate::{DebugInfo, Error, GpuId, GpuSet, Nearest, SourceLine};
 
 /// Guest addresses end here, below the LDS and scratch apertures.
 const ADDRESS_LIMIT: u64 = 1 << 48;
@@ -86,6 +86,8 @@ struct Region {
     /// Instructions were decoded from it.
     fetched: Cell<bool>,
     holds_doorbell: bool,
+    /// Of the code object whose image it is.
+    debug_info: Option<Box<DebugInfo>>,
 }
 
 // SAFETY: whoever mapped `host` promised that any thread may use it until it is unmapped.
@@ -163,6 +165,7 @@ impl Memory {
             attributes,
             fetched: Cell::new(false),
             holds_doorbell: false,
+            debug_info: None,
         };
         self.regions.insert(place, region);
         Ok(())
@@ -189,6 +192,24 @@ impl Memory {
             let offset = word.addr().get().wrapping_sub(region.host.addr().get());
             region.holds_doorbell |= (offset as u64) < region.bytes;
         }
+    }
+
+    /// Says where the code in the mapping that starts at `address` came from.
+    pub(crate) fn set_debug_info(&mut self, address: u64, info: DebugInfo) -> Result<(), Error> {
+        let place = self.place_to_change(address)?;
+        self.regions[place].debug_info = Some(Box::new(info));
+        Ok(())
+    }
+
+    /// The line of the instruction at `pc` and the calls that inlined it, if they are known.
+    #[cold]
+    pub(crate) fn source(&self, pc: u64) -> Vec<SourceLine> {
+        let find = |place: usize| {
+            let region = &self.regions[place];
+            let offset = Some(pc - region.start).filter(|&it| it < region.bytes)?;
+            region.debug_info.as_ref()?.lines(&[offset]).pop()
+        };
+        self.place_below(pc).and_then(find).unwrap_or_default()
     }
 
     fn place_to_change(&self, address: u64) -> Result<usize, Error> {

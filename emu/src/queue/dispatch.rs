@@ -150,6 +150,7 @@ impl Workgroup {
                         wave: resident.place,
                         lane: trip.lane,
                         pc: trip.pc,
+                        source: memory.source(trip.pc),
                         instruction: (disassemble(trip.pc, launch.target, memory))
                             .or(trip.instruction.map(String::from)),
                     }),

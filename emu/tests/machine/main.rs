@@ -9,6 +9,7 @@ mod programs;
 mod queues;
 mod rig;
 mod scheduling;
+mod source;
 mod tools;
 mod workgroups;
 

@@ -61,6 +61,11 @@ impl Build {
 
     /// A gfx1100 code object from C, which `kernels/prelude.h` precedes.
     pub fn compile(self, source: &str) -> Vec<u8> {
+        self.compile_with(source, &[])
+    }
+
+    /// The same with more of clang's flags.
+    pub fn compile_with(self, source: &str, flags: &[&str]) -> Vec<u8> {
         let directory = tempfile::tempdir().unwrap();
         let [object, linked] = ["kernel.o", "kernel.so"].map(|name| directory.path().join(name));
         let mut clang = clang(&object);
@@ -74,7 +79,7 @@ impl Build {
         // (llvm/llvm-project#198729).
         clang.args(["-mllvm", "-amdgpu-codegenprepare-mul24=false"]);
         clang.args((self.lanes == 64).then_some("-mwavefrontsize64"));
-        pipe(clang.arg(self.optimisation), source);
+        pipe(clang.arg(self.optimisation).args(flags), source);
         pipe(
             tool("ld.lld")
                 .arg("-shared")
