@@ -78,6 +78,9 @@ pub struct Config {
     pub gpus: u32,
     /// Decides the order of packets and waves, and how long each wave's turn is.
     pub seed: u64,
+    /// Whether to run the checks that cost time, and to model stores that are late and caches that
+    /// are stale.
+    pub check: bool,
     /// How many workgroups of one dispatch are resident at a time. Default 8.
     pub resident_workgroups: usize,
     /// GPUs whose link to the host carries no atomics.
@@ -102,6 +105,7 @@ impl Default for Config {
         Self {
             gpus: 2,
             seed: 0,
+            check: false,
             resident_workgroups: 8,
             without_host_atomics: GpuSet::NONE,
             slot_release: SlotRelease::default(),

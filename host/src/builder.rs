@@ -91,8 +91,25 @@ pub struct Builder {
     kernargs: Kernargs,
     emulated_gpus: Option<u32>,
     emulator_seed: Option<u64>,
+    emulator_check: Option<Switch>,
     without_host_atomics: Vec<usize>,
     prompt_host: bool,
+}
+
+/// A setting that a variable gives as 0 or 1.
+#[derive(Clone, Copy)]
+struct Switch(#[cfg_attr(not(feature = "emu"), expect(dead_code))] bool);
+
+impl FromStr for Switch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "0" => Ok(Self(false)),
+            "1" => Ok(Self(true)),
+            _ => Err("set it to 0 or 1"),
+        }
+    }
 }
 
 /// The variable `name`, unless it is unset or empty.
@@ -204,6 +221,13 @@ impl Builder {
         self
     }
 
+    /// Whether the emulator looks for races and for missing waits and fences, in place of
+    /// `AQLRT_EMU_CHECK`. That makes it several times slower.
+    pub fn emulator_check(mut self, check: bool) -> Self {
+        self.emulator_check = Some(Switch(check));
+        self
+    }
+
     /// Puts an emulated GPU on a link without atomics. It is for aqlrt's tests, and not promised.
     #[doc(hidden)]
     pub fn emulate_no_host_atomics(mut self, gpu: usize) -> Self {
@@ -311,6 +335,7 @@ impl Builder {
         Ok(emu::Settings {
             gpus,
             seed: or_variable(self.emulator_seed, "AQLRT_EMU_SEED")?.unwrap_or_default(),
+            check: or_variable(self.emulator_check, "AQLRT_EMU_CHECK")?.is_some_and(|it| it.0),
             without_host_atomics: without_host_atomics.collect(),
             kernargs: self.kernargs,
             prompt_host: self.prompt_host,

@@ -92,6 +92,7 @@ impl Driver {
         let config = Config {
             gpus: topology.gpus,
             seed: settings.seed,
+            check: settings.check,
             without_host_atomics: topology.without_atomics,
             asks_for_scratch: true,
             poll: Some(LONGEST_POLL),

@@ -15,6 +15,7 @@ const DEFAULT_GPUS: u32 = 2;
 pub(crate) struct Settings {
     pub(crate) topology: Topology,
     pub(crate) seed: u64,
+    pub(crate) check: bool,
 }
 
 impl Settings {
@@ -40,13 +41,22 @@ impl Settings {
                 format!("AQLRT_EMU_SEED is `{text}`; set it to a whole number below 2^64")
             })
         })?;
+        let check = match variable("AQLRT_EMU_CHECK").as_deref() {
+            None | Some("0") => false,
+            Some("1") => true,
+            Some(text) => return Err(format!("AQLRT_EMU_CHECK is `{text}`; set it to 0 or 1")),
+        };
         let mut topology = Topology::new(gpus);
         let words = variable("AQLRT_EMU_TOPOLOGY").unwrap_or_default();
         for word in words.split(',').map(str::trim).filter(|it| !it.is_empty()) {
             apply(word, &mut topology)
                 .map_err(|remedy| format!("AQLRT_EMU_TOPOLOGY holds `{word}`; {remedy}"))?;
         }
-        Ok(Self { topology, seed })
+        Ok(Self {
+            topology,
+            seed,
+            check,
+        })
     }
 }
 

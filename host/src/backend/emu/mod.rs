@@ -34,6 +34,7 @@ pub(crate) const DEFAULT_GPUS: u32 = 2;
 pub(crate) struct Settings {
     pub(crate) gpus: u32,
     pub(crate) seed: u64,
+    pub(crate) check: bool,
     pub(crate) without_host_atomics: GpuSet,
     pub(crate) kernargs: Kernargs,
     pub(crate) prompt_host: bool,
@@ -95,6 +96,7 @@ impl Emulator {
         let machine = Machine::new(emu::Config {
             gpus: settings.gpus,
             seed: settings.seed,
+            check: settings.check,
             without_host_atomics: gpu_set(settings.without_host_atomics),
             sleep_until_woken: settings.prompt_host.then_some(Duration::from_secs(1)),
             on_interrupt: Some(Arc::new(move |event| woken.wake(event))),
