@@ -1,7 +1,7 @@
 //! Why the machine refused a call.
 
 use crate::GpuId;
-use crate::limits::MAX_GPUS;
+use crate::limits::{MAX_GPUS, MAX_SAMPLING_INTERVAL};
 
 /// Why the machine refused a call. What goes wrong on a GPU is a [`Fault`](crate::Fault) instead.
 #[derive(Debug, thiserror::Error)]
@@ -32,4 +32,6 @@ pub enum Error {
         "the code object is for another GPU (ELF machine flags {0:#04x}); build it for gfx1100"
     )]
     WrongTarget(u32),
+    #[error("cannot sample every {0} instructions; ask for 1 to {MAX_SAMPLING_INTERVAL}")]
+    SamplingInterval(u64),
 }

@@ -23,6 +23,7 @@ mod machine;
 mod memory;
 mod queue;
 mod random;
+mod sampling;
 mod scheduler;
 mod source;
 mod wave;

@@ -20,5 +20,7 @@ pub const SHARED_APERTURE_HI: u32 = crate::wave::SHARED_APERTURE_HI;
 pub const PRIVATE_APERTURE_HI: u32 = crate::wave::PRIVATE_APERTURE_HI;
 /// Every byte of fresh memory, LDS, scratch and registers.
 pub const POISON: u8 = 0xa5;
+/// The most instructions that a sample can stand for.
+pub const MAX_SAMPLING_INTERVAL: u32 = 1 << 30;
 
 pub(crate) const POISON_WORD: u32 = u32::from_ne_bytes([POISON; 4]);

@@ -9,6 +9,7 @@ use std::time::Instant;
 use crate::limits::{MAX_GPUS, TICKS_PER_SECOND};
 use crate::memory::{Backing, Memory};
 use crate::queue::Processor;
+use crate::sampling::Sampler;
 use crate::{Allocation, Attributes, Config, Counters, Error, GpuId, GpuSet, Home, scheduler};
 
 /// The steady counter.
@@ -36,6 +37,8 @@ pub(crate) struct Core {
     /// By the address of the kernel descriptor.
     pub(crate) kernel_names: BTreeMap<u64, String>,
     pub(crate) counters: Counters,
+    /// The scheduler borrows them for each round.
+    pub(crate) samplers: Vec<Sampler>,
     pub(crate) stopping: bool,
 }
 

@@ -9,6 +9,7 @@ use crate::machine::{Clock, Core, Shared};
 use crate::memory::Traffic;
 use crate::queue::{FaultHandler, RegisterPool};
 use crate::random::Random;
+use crate::sampling::Sampler;
 use crate::{EventId, Fault, InterruptHandler};
 
 /// How long the scheduler goes on with rounds that change nothing before each nap.
@@ -42,6 +43,7 @@ pub(crate) struct Engine {
     pub(crate) code: CodeCache,
     pub(crate) registers: RegisterPool,
     pub(crate) traffic: Traffic,
+    pub(crate) samplers: Vec<Sampler>,
     /// Delivered after the round, outside the lock.
     pub(crate) interrupts: Vec<EventId>,
 }
@@ -53,6 +55,7 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
         code: CodeCache::default(),
         registers: RegisterPool::default(),
         traffic: Traffic::default(),
+        samplers: Vec::new(),
         interrupts: Vec::new(),
     };
     let mut pace = Pace::default();
@@ -63,7 +66,9 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
             return;
         }
         let sleeps_before = engine.traffic.counters.sleeps;
+        std::mem::swap(&mut core.samplers, &mut engine.samplers);
         let activity = round(&mut core, &mut engine, &mut faults);
+        std::mem::swap(&mut core.samplers, &mut engine.samplers);
         drop(core);
 
         // A handler that panics must not take the other queues with it.

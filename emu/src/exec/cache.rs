@@ -9,7 +9,7 @@ use crate::memory::{Bus, Hint, Memory};
 use crate::{Access, Cause, Operation};
 
 /// A turn ends only between blocks, so this bounds how long a wave can keep others from running.
-const MAX_BLOCK_LENGTH: u32 = 64;
+pub(super) const MAX_BLOCK_LENGTH: u32 = 64;
 /// Past this the cache starts afresh.
 const MAX_BLOCKS: usize = 1 << 17;
 const RECENT_SLOTS: usize = 1 << 12;
@@ -110,7 +110,7 @@ impl Block {
     }
 }
 
-fn fetch(pc: u64, target: Target, bus: &mut Bus<'_>) -> Result<Inst, Box<Trip>> {
+pub(super) fn fetch(pc: u64, target: Target, bus: &mut Bus<'_>) -> Result<Inst, Box<Trip>> {
     let access = |bytes| Access::new(Operation::Fetch, pc, bytes);
     if !pc.is_multiple_of(4) {
         return Err(Cause::Misaligned(access(4)).into());

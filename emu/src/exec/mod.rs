@@ -14,6 +14,7 @@ mod graphics;
 mod lds;
 mod permute;
 mod polling;
+mod sampled;
 mod scalar_load;
 mod scratch;
 #[cfg(test)]
@@ -24,6 +25,7 @@ mod transfer;
 pub(crate) use cache::CodeCache;
 pub(crate) use lds::Lds;
 pub(crate) use polling::Polling;
+pub(crate) use sampled::run_sampled;
 pub(crate) use scratch::Scratch;
 pub(crate) use text::print;
 

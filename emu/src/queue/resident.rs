@@ -113,8 +113,11 @@ impl Resident {
             clock: engine.clock,
             interrupts: &mut engine.interrupts,
         };
-        let code = &mut engine.code;
-        let stop = exec::run(&mut self.wave, around.target, code, &mut context, budget);
+        let (wave, target, code) = (&mut self.wave, around.target, &mut engine.code);
+        let stop = match engine.samplers.iter_mut().find(|it| it.gpu == target.gpu) {
+            None => exec::run(wave, target, code, &mut context, budget),
+            Some(sampler) => exec::run_sampled(wave, target, code, &mut context, budget, sampler),
+        };
         self.arguments = engine.traffic.arguments;
         Ok(match stop? {
             Stop::Preempted => State::Running,

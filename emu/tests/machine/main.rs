@@ -8,6 +8,7 @@ mod mappings;
 mod programs;
 mod queues;
 mod rig;
+mod sampling;
 mod scheduling;
 mod source;
 mod tools;
