@@ -57,7 +57,9 @@ pub(crate) struct Inst {
     highest_vgpr: Option<u8>,
 }
 
+/// It has a tag of its own, which is quicker to test than one packed into its fields.
 #[derive(Clone, Debug)]
+#[repr(u8)]
 enum Body {
     Scalar(scalar::Step),
     Vector(Box<vector::Step>),

@@ -142,6 +142,7 @@ impl Buffer {
         })
     }
 
+    #[inline(never)]
     pub(super) fn execute(&self, wave: &mut Wave, bus: &mut Bus<'_>) -> Result<(), Box<Trip>> {
         let resource = Resource::read(wave, self.resource);
         let scalar_offset = u64::from(match self.scalar_offset {

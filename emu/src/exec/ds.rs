@@ -172,6 +172,7 @@ impl Ds {
         }
     }
 
+    #[inline(never)]
     pub(super) fn execute(
         &self,
         wave: &mut Wave,

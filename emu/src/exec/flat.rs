@@ -8,8 +8,9 @@ use super::transfer::{
     self, Kind, LOAD, STORE, Transfer, ascends, displaced, for_each_bank, positions,
 };
 use super::{Context, Trip, field, sgpr_pair, signed};
-use crate::memory::{Addresses, Hint, Lanes};
+use crate::memory::{Addresses, Bus, Hint, Lanes};
 use crate::wave::{Bank, PRIVATE_APERTURE_HI, ROW_LANES, Row, SHARED_APERTURE_HI, Wave, sreg};
+use crate::{Access, Operation};
 
 static ZEROS: Row = Row([0; ROW_LANES]);
 
@@ -113,10 +114,62 @@ impl Flat {
             #[cfg(target_arch = "x86_64")]
             if !cfg!(test) && is_x86_feature_detected!("avx2") {
                 // SAFETY: the host has AVX2.
-                return unsafe { self.on_bank_with_avx2(base, index, bank, lanes, context) };
+                return unsafe {
+                    match lanes == Lanes::ALL
+                        && self.moves_run_of_words(base, bank, &mut context.bus)
+                    {
+                        true => Ok(()),
+                        false => self.on_bank_with_avx2(base, index, bank, lanes, context),
+                    }
+                };
             }
             self.on_bank_portably(base, index, bank, lanes, context)
         })
+    }
+
+    /// The commonest case, apart so that it pays for no other: all lanes move neighbouring words of
+    /// one allocation. Returns whether that was so.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    fn moves_run_of_words(&self, base: u64, bank: &mut Bank, bus: &mut Bus<'_>) -> bool {
+        if self.segment == Segment::Scratch || self.transfer.bytes != 4 {
+            return false;
+        }
+        let (low, high) = match self.per_lane {
+            PerLane::Offset(first) => (&bank[usize::from(first)], 0),
+            PerLane::Pointer(first) if ascends(&bank[usize::from(first.wrapping_add(1))], 0) => (
+                &bank[usize::from(first)],
+                bank[usize::from(first.wrapping_add(1))].0[0],
+            ),
+            _ => return false,
+        };
+        if !ascends(low, 4) {
+            return false;
+        }
+        let address = base.wrapping_add(u64::from(low.0[0]) | u64::from(high) << 32);
+        let transfer = &self.transfer;
+        let access = |operation| Access::new(operation, address, size_of::<Row>());
+        if transfer.kind == LOAD
+            && let Ok(span) = bus.reach(access(Operation::Load), &self.hint)
+        {
+            span.prefetch_ahead();
+            span.read(
+                bytemuck::bytes_of_mut(&mut bank[usize::from(transfer.dest as u8)]),
+                4,
+            );
+        } else if transfer.kind == STORE
+            && let Ok(span) = bus.reach(access(Operation::Store), &self.hint)
+        {
+            span.prefetch_ahead();
+            span.write(
+                bytemuck::bytes_of(&bank[usize::from(transfer.data as u8)]),
+                4,
+            );
+            bus.traffic.trace.changed = true;
+        } else {
+            return false;
+        }
+        true
     }
 
     #[cfg(target_arch = "x86_64")]

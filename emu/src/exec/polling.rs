@@ -26,7 +26,7 @@ struct Look {
 impl Polling {
     #[inline]
     pub(super) fn start_turn(&mut self, traffic: &Traffic) {
-        self.offset = traffic.counters.total - self.offset;
+        self.switch_offset(traffic);
     }
 
     /// The instruction before `pc` has looked at memory.
@@ -47,7 +47,15 @@ impl Polling {
         if sleeps && self.latest.is_some() {
             self.before_sleep = self.latest.take();
         }
-        self.offset = traffic.counters.total - self.offset;
+        self.switch_offset(traffic);
+    }
+
+    /// Only the effort between looks matters, so a wave that has no look keeps no count.
+    #[inline]
+    fn switch_offset(&mut self, traffic: &Traffic) {
+        if self.latest.is_some() || self.before_sleep.is_some() {
+            self.offset = traffic.counters.total - self.offset;
+        }
     }
 
     #[inline]

@@ -1,27 +1,38 @@
 //! The quick drivers, for all but rare modifiers and modes. They point the kernel straight at the
 //! registers, and at constants that were spread over a row when the instruction was decoded.
 
+use std::cell::Cell;
 use std::fmt;
 use std::mem::MaybeUninit;
 
 use super::execute::{context, general_driver, merge};
 use super::kernel::{Context, builds};
-use super::modifiers::Rows;
+use super::modifiers::{Rows, ZEROS};
 use super::{Place, Source, Step};
 use crate::alu::mode::Mode;
+use crate::alu::operand::Sgpr;
 use crate::alu::value::Type;
 use crate::wave::{ROW_LANES, Row, Wave, WaveSize, sreg};
 
 /// Where the quick drivers find the sources of a step.
 #[derive(Clone, Default)]
 pub(super) struct Route {
-    /// The sources that are constants, with their modifiers applied.
-    constants: [Option<Box<Rows>>; 3],
+    /// The sources that are the same in every lane, unless they are staged. Constants have their
+    /// modifiers applied.
+    uniform: [Option<Box<Cell<Rows>>>; 3],
     /// The first vector register of each other source, if it has one.
     registers: [u8; 3],
     /// The sources that are copied first: scalar registers, and whatever has modifiers.
     staged: [bool; 3],
+    /// A source that is spread afresh each time, and its scalar register. This takes the place of
+    /// staging in the commonest case, where nothing else would be staged.
+    scalar: Option<(u8, Sgpr)>,
 }
+
+// How a driver prepares the sources.
+const AS_THEY_ARE: u8 = 0;
+const ONE_SCALAR: u8 = 1;
+const STAGED: u8 = 2;
 
 impl fmt::Debug for Route {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -40,16 +51,41 @@ impl Route {
                 }
                 Place::Uniform(uniform) => match uniform.as_constant() {
                     Some(words) => {
-                        let mut rows = Box::new(words.map(|word| Row([word; ROW_LANES])));
+                        let mut rows = words.map(|word| Row([word; ROW_LANES]));
                         source.modify(&mut rows, false);
-                        route.constants[index] = Some(rows);
+                        route.uniform[index] = Some(Box::new(Cell::new(rows)));
                     }
                     None => route.staged[index] = true,
                 },
             }
         }
+        let mut staged = (0..3).filter(|&index| route.staged[index]);
+        if let (Some(index), None) = (staged.next(), staged.next())
+            && let Some(register) = plain_scalar(&sources[index])
+        {
+            route.staged[index] = false;
+            route.uniform[index] = Some(Box::new(Cell::new(ZEROS)));
+            route.scalar = Some((index as u8, register));
+        }
         route
     }
+
+    fn preparation(&self) -> u8 {
+        match self.scalar {
+            Some(_) => ONE_SCALAR,
+            None if self.staged.contains(&true) => STAGED,
+            None => AS_THEY_ARE,
+        }
+    }
+}
+
+/// The one scalar register that `source` reads as it is.
+fn plain_scalar(source: &Source) -> Option<Sgpr> {
+    let Place::Uniform(uniform) = source.place else {
+        return None;
+    };
+    let is_plain = source.ty.registers() == 1 && !source.modifiers.any();
+    (is_plain && uniform.register != Sgpr::NULL).then_some(uniform.register)
 }
 
 /// Gives `step` the quickest driver that can run it.
@@ -60,13 +96,15 @@ pub(super) fn speed_up(step: &mut Step, size: WaveSize) {
     }
     macro_rules! drivers {
         ($($size:ident: $banks:literal),*) => {
-            match (size, step.route.staged.contains(&true), step.scalar_dest.is_some()) {$(
-                (WaveSize::$size, false, false) => drivers!(@ $banks, false, false),
-                (WaveSize::$size, false, true) => drivers!(@ $banks, false, true),
-                (WaveSize::$size, true, _) => drivers!(@ $banks, true, true),
+            match (size, step.route.preparation(), step.scalar_dest.is_some_and(|it| it != Sgpr::NULL)) {$(
+                (WaveSize::$size, AS_THEY_ARE, false) => drivers!(@ $banks, AS_THEY_ARE, false),
+                (WaveSize::$size, AS_THEY_ARE, true) => drivers!(@ $banks, AS_THEY_ARE, true),
+                (WaveSize::$size, ONE_SCALAR, false) => drivers!(@ $banks, ONE_SCALAR, false),
+                (WaveSize::$size, ONE_SCALAR, true) => drivers!(@ $banks, ONE_SCALAR, true),
+                (WaveSize::$size, _, _) => drivers!(@ $banks, STAGED, true),
             )*}
         };
-        (@ $($choice:literal),*) => {
+        (@ $($choice:tt),*) => {
             builds!(run::<$($choice),*>(step: &Step, wave: &mut Wave) -> ())
         };
     }
@@ -75,14 +113,20 @@ pub(super) fn speed_up(step: &mut Step, size: WaveSize) {
 }
 
 #[inline(always)]
-fn run<const BANKS: usize, const STAGES: bool, const FLAGS: bool>(step: &Step, wave: &mut Wave) {
+fn run<const BANKS: usize, const SOURCES: u8, const FLAGS: bool>(step: &Step, wave: &mut Wave) {
     if !Mode(wave.mode).is_native(step.mode_bits) || wave.banks.len() != BANKS {
         // SAFETY: `Simd` chose a build that this host can run.
         return unsafe { general_driver(step.simd)(step, wave) };
     }
-    let mut flags = u64::from(run_bank::<STAGES>(step, wave, 0));
+    if SOURCES == ONE_SCALAR
+        && let Some((index, register)) = step.route.scalar
+        && let Some(Some(rows)) = step.route.uniform.get(usize::from(index))
+    {
+        Cell::as_array_of_cells(rows)[0].set(Row([register.word(wave, 0); ROW_LANES]));
+    }
+    let mut flags = u64::from(run_bank::<SOURCES>(step, wave, 0));
     if BANKS == 2 {
-        flags |= u64::from(run_bank::<STAGES>(step, wave, 1)) << 32;
+        flags |= u64::from(run_bank::<SOURCES>(step, wave, 1)) << 32;
     }
     if FLAGS && let Some(dest) = step.scalar_dest {
         dest.write(wave, flags);
@@ -91,17 +135,17 @@ fn run<const BANKS: usize, const STAGES: bool, const FLAGS: bool>(step: &Step, w
 
 /// Returns the flags of the active lanes.
 #[inline(always)]
-fn run_bank<const STAGES: bool>(step: &Step, wave: &mut Wave, bank: usize) -> u32 {
+fn run_bank<const SOURCES: u8>(step: &Step, wave: &mut Wave, bank: usize) -> u32 {
     let exec = wave.sgpr[sreg::EXEC_LO + bank];
     let context = context(step, wave, bank);
     let mut stages = [const { MaybeUninit::<Rows>::uninit() }; 3];
     let mut elsewhere = [None; 3];
     for (index, stage) in stages.iter_mut().enumerate() {
-        elsewhere[index] = match STAGES && step.route.staged[index] {
+        elsewhere[index] = match SOURCES == STAGED && step.route.staged[index] {
             true => Some(copy(&step.sources[index], wave, bank, stage)),
-            false => step.route.constants[index]
-                .as_ref()
-                .map(|rows| rows.as_ptr()),
+            false => {
+                (step.route.uniform[index].as_ref()).map(|rows| rows.as_ptr().cast_const().cast())
+            }
         };
     }
     let registers = wave.banks[bank].as_mut_ptr();

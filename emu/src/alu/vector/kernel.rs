@@ -47,7 +47,7 @@ impl Simd {
 
 /// The builds of an inlined function, for [`Simd::choose`]. They ask of their caller what it does.
 macro_rules! builds {
-    ($function:ident $(::<$($choice:literal),*>)? ($($arg:ident: $ty:ty),*) -> $result:ty) => {{
+    ($function:ident $(::<$($choice:tt),*>)? ($($arg:ident: $ty:ty),*) -> $result:ty) => {{
         #[allow(unsafe_op_in_unsafe_fn)]
         unsafe fn portable($($arg: $ty),*) -> $result {
             $function $(::<$($choice),*>)? ($($arg),*)
