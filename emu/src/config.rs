@@ -61,14 +61,17 @@ pub struct EventId(pub u32);
 /// not wait for a GPU.
 pub type InterruptHandler = Arc<dyn Fn(EventId) + Send + Sync>;
 
-/// When a packet's slot is set to INVALID and the read index passes it. HSA allows both.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// When a packet's slot is set to INVALID and the read index passes it. HSA allows any time
+/// after its launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SlotRelease {
     /// Once the packet and all before it are complete, as AMD's GPUs usually do.
-    #[default]
     AtCompletion,
     /// As soon as the packet starts. A kernel's dispatch pointer then names a copy of its packet.
     AtLaunch,
+    /// For each packet, as the seed decides: at its launch, at its completion, or a while after its
+    /// completion signal has changed.
+    Seeded,
 }
 
 /// How to build a [`Machine`](crate::Machine). Start from `Config::default()`.
@@ -81,12 +84,16 @@ pub struct Config {
     /// Whether to run the checks that cost time, and to model stores that are late and caches that
     /// are stale.
     pub check: bool,
+    /// With `check`, also faults at what is allowed but is usually a mistake: races on single words
+    /// of LDS, and work-items that return before a barrier.
+    pub strict: bool,
     /// How many workgroups of one dispatch are resident at a time. Default 8.
     pub resident_workgroups: usize,
     /// GPUs whose link to the host carries no atomics.
     pub without_host_atomics: GpuSet,
-    /// When ring slots go back to their producers.
-    pub slot_release: SlotRelease,
+    /// When ring slots go back to their producers. With `None`, at completion, or with `check` as
+    /// the seed decides.
+    pub slot_release: Option<SlotRelease>,
     /// Whether a queue stalls to ask its runtime for scratch, as AMD's firmware asks ROCr. Otherwise
     /// every dispatch gets what its packet says.
     pub asks_for_scratch: bool,
@@ -106,9 +113,10 @@ impl Default for Config {
             gpus: 2,
             seed: 0,
             check: false,
+            strict: false,
             resident_workgroups: 8,
             without_host_atomics: GpuSet::NONE,
-            slot_release: SlotRelease::default(),
+            slot_release: None,
             asks_for_scratch: false,
             poll: None,
             sleep_until_woken: None,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::limits::{MAX_LDS_BYTES, MAX_WORKGROUP_SIZE};
-use crate::{GpuId, SourceLine};
+use crate::{GpuId, Race, SourceLine, WaitCounts};
 
 /// What was being done to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +62,8 @@ impl fmt::Display for Access {
 pub enum Cause {
     #[error("out-of-bounds {0}")]
     OutOfBounds(Access),
+    #[error("use after free: {0}")]
+    UseAfterFree(Access),
     #[error("{0}, in memory that is not open to this GPU")]
     NoAccess(Access),
     #[error("misaligned {0}")]
@@ -74,11 +76,49 @@ pub enum Cause {
     LdsOutOfBounds { access: Access, size: u32 },
     #[error(
         "out-of-bounds scratch {access}; each work-item has {size} bytes, \
-         so its stack may have overflowed"
+         so an index into a local array is out of range, or the stack has overflowed"
     )]
     ScratchOutOfBounds { access: Access, size: u32 },
+    #[error(
+        "stack overflow: {access}, but each work-item has {size} bytes; recurse less, or ask for \
+         more with `#[kernel(stack = BYTES)]`, `--stack`, HIP's `hipLimitStackSize` or the \
+         packet's `private_segment_size`"
+    )]
+    StackOverflow { access: Access, size: u32 },
     #[error("scratch {0}: gfx1100 drops 64-bit atomics on private memory")]
     ScratchAtomic(Access),
+
+    #[error("{register} is used before its load was waited for; put `s_waitcnt {wait}` first")]
+    LoadNotAwaited {
+        register: Box<str>,
+        wait: WaitCounts,
+        load: u64,
+    },
+    #[error(
+        "LDS race: nothing orders this {access} and an access by wave {wave}, and {race}; \
+         put a barrier between them"
+    )]
+    LdsRace {
+        access: Access,
+        race: Race,
+        wave: u32,
+        other: u64,
+    },
+    #[error(
+        "missed barrier: this wave is at one barrier and wave {wave} at another; \
+         every work-item that has not returned must reach the same one"
+    )]
+    DifferentBarriers { wave: u32, barrier: u64 },
+    #[error(
+        "missed barrier: this lane did not take part in an earlier one; \
+         every work-item that has not returned must reach it"
+    )]
+    SkippedBarrier { barrier: u64 },
+    #[error(
+        "missed barrier: work-items of wave {wave} have returned or gone round it, \
+         which strict checking does not allow"
+    )]
+    AbsentFromBarrier { wave: u32 },
 
     #[error("unknown instruction {word:#010x}")]
     UnknownInstruction { word: u32 },
@@ -136,6 +176,7 @@ impl Cause {
     pub fn address(&self) -> Option<u64> {
         match *self {
             Self::OutOfBounds(access)
+            | Self::UseAfterFree(access)
             | Self::NoAccess(access)
             | Self::Misaligned(access)
             | Self::RemoteAtomic(access)
@@ -145,6 +186,18 @@ impl Cause {
             | Self::BadSignal { address, .. } => Some(address),
             _ => None,
         }
+    }
+
+    /// The other instruction that has a part in it: what that is, its wave if that is another, and
+    /// its address.
+    pub(crate) fn other(&self) -> Option<(&'static str, Option<u32>, u64)> {
+        Some(match *self {
+            Self::LoadNotAwaited { load, .. } => ("load", None, load),
+            Self::LdsRace { wave, other, .. } => ("other access", Some(wave), other),
+            Self::DifferentBarriers { wave, barrier } => ("other barrier", Some(wave), barrier),
+            Self::SkippedBarrier { barrier } => ("earlier barrier", None, barrier),
+            _ => return None,
+        })
     }
 }
 
@@ -162,7 +215,7 @@ pub struct Nearest {
     pub freed: bool,
 }
 
-/// The wave that faulted.
+/// A wave, and an instruction of its.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Site {
@@ -178,6 +231,31 @@ pub struct Site {
     pub instruction: Option<String>,
     /// Its line and the calls that inlined it, innermost first, if its code has line tables.
     pub source: Vec<SourceLine>,
+}
+
+impl Site {
+    /// The instruction, its address and its line.
+    pub(crate) fn code(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| {
+            match &self.instruction {
+                Some(instruction) => write!(f, "`{instruction}` at {:#x}", self.pc)?,
+                None => write!(f, "pc at {:#x}", self.pc)?,
+            }
+            let lines = Vec::from_iter(self.source.iter().map(SourceLine::to_string));
+            match lines.is_empty() {
+                true => Ok(()),
+                false => write!(f, ", {}", lines.join(" inlined at ")),
+            }
+        })
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (code, workgroup, wave) = (self.code(), self.workgroup, self.wave);
+        write!(f, "{code}, workgroup {workgroup:?}, wave {wave}")?;
+        self.lane.map_or(Ok(()), |lane| write!(f, ", lane {lane}"))
+    }
 }
 
 /// Something that a runtime gives kernels through a hidden argument.
@@ -208,6 +286,8 @@ pub struct Fault {
     pub kernel: Option<String>,
     /// The wave, unless the packet processor found the fault.
     pub site: Option<Site>,
+    /// The load, access or barrier with which that wave's instruction clashes.
+    pub other: Option<Site>,
     /// The mapping nearest to [`Cause::address`].
     pub nearest: Option<Nearest>,
     /// If the wave followed a null pointer, the services for which it had loaded one.
@@ -240,20 +320,12 @@ impl fmt::Display for Fault {
             )?;
             write!(f, "its launcher does not provide {purpose}")?;
         }
+        if let (Some((what, ..)), Some(other)) = (self.cause.other(), &self.other) {
+            write!(f, "; the {what} is {}", other.code())?;
+        }
         write!(f, " (")?;
         if let Some(site) = &self.site {
-            match &site.instruction {
-                Some(instruction) => write!(f, "`{instruction}` at {:#x}, ", site.pc)?,
-                None => write!(f, "pc at {:#x}, ", site.pc)?,
-            }
-            if !site.source.is_empty() {
-                let lines = Vec::from_iter(site.source.iter().map(SourceLine::to_string));
-                write!(f, "{}, ", lines.join(" inlined at "))?;
-            }
-            write!(f, "workgroup {:?}, wave {}, ", site.workgroup, site.wave)?;
-            if let Some(lane) = site.lane {
-                write!(f, "lane {lane}, ")?;
-            }
+            write!(f, "{site}, ")?;
         }
         write!(f, "packet {}, seed {})", self.packet_id, self.seed)
     }

@@ -11,6 +11,7 @@
 //!    packet fails, the queue's handler gets a [`Fault`].
 
 mod alu;
+mod check;
 mod config;
 mod counters;
 pub mod disassembly;
@@ -28,6 +29,7 @@ mod scheduler;
 mod source;
 mod wave;
 
+pub use check::{Race, WaitCounts};
 pub use config::{Config, EventId, GpuId, GpuSet, InterruptHandler, SlotRelease};
 pub use counters::{Counters, Effort};
 pub use error::Error;

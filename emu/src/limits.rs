@@ -14,6 +14,10 @@ pub const MAX_LDS_BYTES: u32 = 64 << 10;
 pub const MAX_WAVE_SCRATCH_BYTES: u32 = 0x7fff * 256;
 /// The most kernels that one queue runs at a time.
 pub const MAX_RUNNING_DISPATCHES: usize = 32;
+/// How many freed allocations keep their addresses from being used again.
+pub const QUARANTINED_ALLOCATIONS: usize = 1024;
+/// The most address space that they hold between them, unless the latest alone is larger.
+pub const QUARANTINED_BYTES: u64 = 1 << 30;
 /// Upper half of the flat addresses that mean LDS.
 pub const SHARED_APERTURE_HI: u32 = crate::wave::SHARED_APERTURE_HI;
 /// Upper half of the flat addresses that mean scratch.

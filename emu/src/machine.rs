@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::Instant;
 
+use crate::check::Quarantine;
 use crate::limits::{MAX_GPUS, TICKS_PER_SECOND};
 use crate::memory::{Backing, Memory};
 use crate::queue::Processor;
@@ -60,12 +61,19 @@ pub(crate) struct Shared {
     /// Held while waiting for `core`, so that the scheduler cannot retake it past a waiter.
     turnstile: Mutex<()>,
     scheduler: OnceLock<Thread>,
+    quarantine: Mutex<Quarantine>,
 }
 
 impl Shared {
     pub(crate) fn lock(&self) -> MutexGuard<'_, Core> {
         let _turn = self.turnstile.lock();
         self.core.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn quarantine(&self) -> MutexGuard<'_, Quarantine> {
+        self.quarantine
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn wake(&self) {
@@ -110,6 +118,7 @@ impl Machine {
             core: Mutex::default(),
             turnstile: Mutex::default(),
             scheduler: OnceLock::new(),
+            quarantine: Mutex::default(),
         });
         let theirs = Arc::clone(&shared);
         let scheduler = thread::Builder::new()
@@ -153,7 +162,11 @@ impl Machine {
         attributes: Attributes,
     ) -> Result<Allocation, Error> {
         self.shared.check_home(&attributes)?;
-        Allocation::new(&self.shared, Backing::new(bytes, align)?, attributes)
+        let backing = Backing::new(bytes, align).or_else(|_| {
+            *self.shared.quarantine() = Quarantine::default();
+            Backing::new(bytes, align)
+        })?;
+        Allocation::new(&self.shared, backing, attributes)
     }
 
     /// Makes the caller's memory appear at the guest address `address`, which must equal the host

@@ -59,7 +59,9 @@ enum Symptom {
 
 fn symptom(fault: &Fault, memory: &Memory) -> Symptom {
     let error = match fault.cause {
-        Cause::OutOfBounds(access) | Cause::NoAccess(access) if access.address < ADDRESS_LIMIT => {
+        Cause::OutOfBounds(access) | Cause::UseAfterFree(access) | Cause::NoAccess(access)
+            if access.address < ADDRESS_LIMIT =>
+        {
             return Symptom::PageFault(access.address);
         }
         Cause::BadKernargs { address, .. } | Cause::BadSignal { address, .. } => {
@@ -75,6 +77,7 @@ fn symptom(fault: &Fault, memory: &Memory) -> Symptom {
         | Cause::NoHostAtomics(_)
         | Cause::LdsOutOfBounds { .. }
         | Cause::ScratchOutOfBounds { .. }
+        | Cause::StackOverflow { .. }
         | Cause::ScratchAtomic(_) => QueueError::ApertureViolation,
         Cause::UnknownInstruction { .. }
         | Cause::RefusedInstruction { .. }

@@ -1,10 +1,12 @@
 //! Decoded code, in blocks that end at the first instruction that may leave them, or that
 //! looks at memory as a waiting wave does.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use super::decode::{Inst, decode};
-use super::{Target, Trip};
+use super::{Target, Trip, checked};
+use crate::check::Effect;
 use crate::memory::{Bus, Hint, Memory};
 use crate::{Access, Cause, Operation};
 
@@ -22,6 +24,7 @@ pub(super) struct Block {
     /// How many instructions it stands for.
     pub(super) length: u32,
     pub(super) ends_in_look: bool,
+    effects: OnceCell<Box<[Effect]>>,
 }
 
 pub(crate) struct CodeCache {
@@ -106,7 +109,14 @@ impl Block {
             insts: insts.into(),
             length,
             ends_in_look,
+            effects: OnceCell::new(),
         })
+    }
+
+    /// Those of all the instructions that it stands for.
+    pub(super) fn effects(&self, memory: &Memory) -> &[Effect] {
+        let end = self.insts.last().map_or(self.start, |last| last.next);
+        (self.effects).get_or_init(|| checked::effects(self.start, end, self.target, memory))
     }
 }
 

@@ -2,16 +2,19 @@
 
 use super::Trip;
 use super::transfer::Transfer;
-use crate::Cause;
+use crate::check::{Races, Touch};
 use crate::limits::POISON;
 use crate::memory::{Lanes, Selection, Span};
 use crate::wave::{Bank, ROW_LANES, Row};
+use crate::{Access, Cause};
 
 #[derive(Default)]
 pub(crate) struct Lds {
     /// Wide enough to align any atomic.
     words: Vec<u64>,
     size: u32,
+    /// Only while the costly checks are on.
+    pub(crate) races: Option<Box<Races>>,
 }
 
 impl Lds {
@@ -23,7 +26,50 @@ impl Lds {
     }
 
     /// Runs a transfer. Returns whether the contents may have changed.
+    #[inline]
     pub(super) fn serve(
+        &mut self,
+        transfer: &Transfer,
+        bank: &mut Bank,
+        offsets: &Row,
+        lanes: Lanes,
+    ) -> Result<bool, Box<Trip>> {
+        match self.races {
+            None => self.move_data(transfer, bank, offsets, lanes),
+            Some(_) => self.serve_checked(transfer, bank, offsets, lanes),
+        }
+    }
+
+    #[cold]
+    fn serve_checked(
+        &mut self,
+        transfer: &Transfer,
+        bank: &mut Bank,
+        offsets: &Row,
+        lanes: Lanes,
+    ) -> Result<bool, Box<Trip>> {
+        let access = |lane: usize| transfer.access(offsets.0[lane].into());
+        let before = Vec::from_iter(lanes.map(|lane| self.peek(access(lane))));
+        let changed = self.move_data(transfer, bank, offsets, lanes)?;
+        let touches = Vec::from_iter(lanes.zip(before).map(|(lane, before)| Touch {
+            lane,
+            access: access(lane),
+            changed: self.peek(access(lane)) != before,
+        }));
+        if let Some(races) = &mut self.races {
+            (races.note(&touches)).map_err(|(lane, cause)| Trip::in_lane(lane, cause))?;
+        }
+        Ok(changed)
+    }
+
+    /// The bytes of an access, if it is in bounds.
+    pub(super) fn peek(&self, Access { address, bytes, .. }: Access) -> Option<u128> {
+        let all: &[u8] = &bytemuck::cast_slice(&self.words)[..self.size as usize];
+        let part = all.get(address as usize..)?.get(..bytes as usize)?;
+        Some((part.iter()).rfold(0, |value, &byte| value << 8 | u128::from(byte)))
+    }
+
+    fn move_data(
         &mut self,
         transfer: &Transfer,
         bank: &mut Bank,

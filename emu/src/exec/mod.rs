@@ -6,6 +6,7 @@
 mod atomic;
 mod buffer;
 mod cache;
+mod checked;
 mod control;
 mod decode;
 mod ds;
@@ -29,6 +30,7 @@ pub(crate) use sampled::run_sampled;
 pub(crate) use scratch::Scratch;
 pub(crate) use text::print;
 
+use crate::check::WaveCheck;
 use crate::machine::Clock;
 use crate::memory::Bus;
 use crate::wave::{Wave, WaveSize};
@@ -60,6 +62,8 @@ pub(crate) struct Context<'a> {
     /// One for each bank.
     pub(crate) scratch: &'a mut [Scratch; 2],
     pub(crate) polling: &'a mut Polling,
+    /// Only while the costly checks are on.
+    pub(crate) check: Option<&'a mut WaveCheck>,
     pub(crate) clock: Clock,
     pub(crate) interrupts: &'a mut Vec<EventId>,
 }
@@ -112,13 +116,34 @@ pub(crate) fn run(
     context: &mut Context<'_>,
     budget: u32,
 ) -> Result<Stop, Box<Trip>> {
+    match context.check {
+        None => run_blocks::<false>(wave, target, code, context, budget),
+        Some(_) => run_blocks::<true>(wave, target, code, context, budget),
+    }
+}
+
+#[inline(never)]
+fn run_blocks<const CHECKED: bool>(
+    wave: &mut Wave,
+    target: Target,
+    code: &mut CodeCache,
+    context: &mut Context<'_>,
+    budget: u32,
+) -> Result<Stop, Box<Trip>> {
     code.refresh(context.bus.memory);
     context.polling.start_turn(context.bus.traffic);
     let (mut spent, mut counted) = (0, 0);
     let stop = 'turn: loop {
         let block = code.block(wave.pc, target, &mut context.bus)?;
         spent += block.length;
+        let mut effects = match CHECKED {
+            true => block.effects(context.bus.memory),
+            false => &[],
+        };
         for inst in &block.insts {
+            if CHECKED {
+                checked::catch_up(inst, &mut effects, wave, context)?;
+            }
             wave.pc = inst.next;
             // Most instructions are arithmetic, and need no jump table.
             if let Op::Alu(alu) = &inst.op {

@@ -268,6 +268,7 @@ fn arbitrary_words_touch_only_mapped_memory_and_never_panic() {
                 },
                 lds: &mut lds,
                 scratch: &mut scratch,
+                check: None,
                 polling: &mut Default::default(),
                 clock: Clock::start(),
                 interrupts: &mut Vec::new(),

@@ -2,6 +2,7 @@
 
 use std::alloc::{self, Layout};
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -54,6 +55,26 @@ impl Backing {
         self.contents.cast::<u8>().as_ptr().expose_provenance() as u64
     }
 
+    pub(crate) fn size(&self) -> usize {
+        self.contents.len()
+    }
+
+    /// Gives most of a large block's pages back to the system, but keeps their addresses.
+    fn discard(&mut self) {
+        /// A multiple of any page size.
+        const CHUNK: usize = 64 << 10;
+        let skipped = self.block.align_offset(CHUNK);
+        let covered = self.layout.size().saturating_sub(skipped) / CHUNK * CHUNK;
+        #[cfg(target_os = "linux")]
+        if covered > 0 {
+            // SAFETY: the range lies inside the block, whose contents nobody needs any more.
+            unsafe {
+                let start = self.block.add(skipped).as_ptr();
+                libc::madvise(start.cast(), covered, libc::MADV_DONTNEED)
+            };
+        }
+    }
+
     /// Maps the contents at their host address.
     ///
     /// # Safety
@@ -90,10 +111,10 @@ impl Drop for Backing {
 }
 
 /// Mapped memory whose guest address is its host address. Dropping it unmaps and frees it; a kernel
-/// that still uses it then faults.
+/// that still uses it then faults, as the address is not used again for a while.
 pub struct Allocation {
     machine: Arc<Shared>,
-    backing: Backing,
+    backing: ManuallyDrop<Backing>,
 }
 
 impl Allocation {
@@ -106,7 +127,7 @@ impl Allocation {
         unsafe { backing.map(&mut machine.lock().memory, attributes)? };
         Ok(Self {
             machine: Arc::clone(machine),
-            backing,
+            backing: ManuallyDrop::new(backing),
         })
     }
 
@@ -122,7 +143,7 @@ impl Allocation {
 
     /// Its size in bytes.
     pub fn size(&self) -> usize {
-        self.backing.contents.len()
+        self.backing.size()
     }
 
     /// Replaces the set of GPUs that may touch it.
@@ -147,5 +168,9 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         // It fails only after `Machine::unmap`, which has done the work.
         let _ = self.machine.lock().unmap(self.address());
+        // SAFETY: the field is not used again.
+        let mut backing = unsafe { ManuallyDrop::take(&mut self.backing) };
+        backing.discard();
+        self.machine.quarantine().admit(backing);
     }
 }

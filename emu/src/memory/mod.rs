@@ -23,7 +23,7 @@ use crate::{DebugInfo, Error, GpuId, GpuSet, Nearest, SourceLine};
 /// Guest addresses end here, below the LDS and scratch apertures.
 const ADDRESS_LIMIT: u64 = 1 << 48;
 /// How many unmapped regions are remembered, to report a use after free.
-const FREED_HISTORY: usize = 256;
+const FREED_HISTORY: usize = crate::limits::QUARANTINED_ALLOCATIONS;
 
 /// Whose memory something is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

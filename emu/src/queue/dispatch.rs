@@ -1,31 +1,34 @@
 //! A running kernel: its resident workgroups, and their waves' turns.
 
 use super::launch::Launch;
-use super::port::Port;
 use super::processor::Failure;
+use super::report;
 use super::resident::{Resident, State, Surroundings};
-use crate::disassembly::Instruction;
-use crate::exec::{Lds, Target};
+use crate::Config;
+use crate::check::{Barriers, Rigour};
+use crate::exec::Lds;
 use crate::memory::Memory;
 use crate::scheduler::{Activity, Engine};
-use crate::{Config, Site};
 
 /// A dispatch waits for fewer rounds than this, so that later packets can overtake it.
 const START_DELAY: u32 = 3;
 
 #[derive(Default)]
-struct Workgroup {
-    id: [u32; 3],
-    lds: Lds,
+pub(super) struct Workgroup {
+    pub(super) id: [u32; 3],
+    pub(super) lds: Lds,
+    /// Only while the costly checks are on.
+    pub(super) barriers: Option<Barriers>,
     /// The waves that have not ended.
     #[allow(clippy::vec_box, reason = "waves move between lists, and are shuffled")]
-    waves: Vec<Box<Resident>>,
+    pub(super) waves: Vec<Box<Resident>>,
 }
 
 pub(super) struct Dispatch {
     launch: Launch,
     has_barrier_bit: bool,
     host_atomics: bool,
+    rigour: Option<Rigour>,
     /// The first workgroup that has not started.
     next: Option<[u32; 3]>,
     /// Places for resident workgroups; one without waves is free.
@@ -46,6 +49,7 @@ impl Dispatch {
         Self {
             has_barrier_bit,
             host_atomics: !config.without_host_atomics.contains(launch.target.gpu),
+            rigour: Rigour::of(config),
             launch,
             next: (count != 0).then_some([0; 3]),
             groups: (0..resident).map(|_| Workgroup::default()).collect(),
@@ -74,6 +78,9 @@ impl Dispatch {
             // Starting it just before its turn keeps its registers in the host's cache.
             if let Some(id) = self.next.filter(|_| group.waves.is_empty()) {
                 group.start(id, &self.launch, engine);
+                if let Some(rigour) = self.rigour {
+                    group.start_checks(rigour, &self.launch);
+                }
                 self.next = successor(id, self.launch.workgroups());
             }
             activity = activity.max(group.turn(&self.launch, self.host_atomics, memory, engine)?);
@@ -95,16 +102,6 @@ fn successor(mut id: [u32; 3], counts: [u32; 3]) -> Option<[u32; 3]> {
         id[axis] = 0;
     }
     None
-}
-
-/// The text of the instruction at `pc`, if there is one.
-#[cold]
-fn disassemble(pc: u64, Target { gpu, size, .. }: Target, memory: &Memory) -> Option<String> {
-    let words = (0..Instruction::LONGEST as u64).step_by(4);
-    let words = words.map_while(|at| Port { memory, gpu }.load(pc.checked_add(at)?).ok());
-    let code: Vec<u8> = words.flat_map(|word: [u8; 4]| word).collect();
-    let instruction = Instruction::read(&code, pc, size)?;
-    (pc.is_multiple_of(4) && !instruction.is_data()).then(|| instruction.to_string())
 }
 
 impl Workgroup {
@@ -143,21 +140,9 @@ impl Workgroup {
             engine,
         };
         for resident in &mut self.waves {
-            activity = activity.max(resident.turn(&mut around).map_err(|trip| {
-                Failure {
-                    site: Some(Site {
-                        workgroup: self.id,
-                        wave: resident.place,
-                        lane: trip.lane,
-                        pc: trip.pc,
-                        source: memory.source(trip.pc),
-                        instruction: (disassemble(trip.pc, launch.target, memory))
-                            .or(trip.instruction.map(String::from)),
-                    }),
-                    cause: trip.cause,
-                    arguments: resident.arguments,
-                }
-            })?);
+            let turn = resident.turn(&mut around);
+            let failure = |trip: Box<_>| report::failure(*trip, resident, self.id, launch, memory);
+            activity = activity.max(turn.map_err(failure)?);
         }
 
         for ended in self.waves.extract_if(.., |it| it.state == State::Ended) {
@@ -165,6 +150,9 @@ impl Workgroup {
         }
         // As on the hardware, a barrier does not wait for waves that have ended.
         if self.waves.iter().all(|it| it.state == State::AtBarrier) {
+            if self.barriers.is_some() {
+                self.check_barrier(launch, memory)?;
+            }
             (self.waves.iter_mut()).for_each(|it| it.state = State::Running);
         }
         Ok(activity)

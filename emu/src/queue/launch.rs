@@ -31,6 +31,10 @@ pub(super) struct Launch {
     pub(super) target: Target,
     pub(super) lds_bytes: u32,
     pub(super) scratch_bytes: u32,
+    /// The compiler could not bound the stack.
+    pub(super) stack_is_dynamic: bool,
+    /// The waves of a workgroup run on one compute unit.
+    pub(super) shares_cache: bool,
     /// What each wave starts with.
     pub(super) arguments: ArgumentLoads,
     grid: [u32; 3],
@@ -67,6 +71,8 @@ impl Launch {
             target,
             lds_bytes: packet.group_segment_size,
             scratch_bytes: if has_scratch { scratch_bytes } else { 0 },
+            stack_is_dynamic: properties.contains(KernelProperties::USES_DYNAMIC_STACK),
+            shares_cache: field(rsrc1, 29, 1) == 0,
             arguments: ArgumentLoads::new(packet.kernarg_address.0, descriptor.kernarg_size),
             grid: packet.grid_size,
             workgroup: packet.workgroup_size.map(u32::from),

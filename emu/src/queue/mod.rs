@@ -1,15 +1,18 @@
 //! Hardware queues.
 
+mod checks;
 mod dispatch;
 mod launch;
 mod loaded_image;
 mod packet;
 mod port;
 mod processor;
+mod report;
 mod resident;
 mod ring;
 mod scratch;
 mod services;
+mod slots;
 
 use std::ptr::NonNull;
 use std::sync::Arc;

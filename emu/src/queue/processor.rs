@@ -12,11 +12,12 @@ use super::packet::Work;
 use super::port::Port;
 use super::ring::{Head, Ring};
 use super::scratch::ScratchGrant;
+use super::slots::Slots;
 use super::{FaultHandler, QueueId, QueueLayout, services};
 use crate::limits::MAX_RUNNING_DISPATCHES;
 use crate::memory::{ArgumentLoads, Backing, Memory};
 use crate::scheduler::{Activity, Engine};
-use crate::{Attributes, Cause, Config, Error, Fault, GpuId, Site, SlotRelease};
+use crate::{Attributes, Cause, Config, Error, Fault, GpuId, Nearest, Site};
 
 /// The most packets started in one turn, so that a full ring cannot hold up other queues.
 const PACKETS_PER_TURN: usize = 64;
@@ -36,6 +37,7 @@ struct Running {
     ticket: Ticket,
     /// Where the kernel finds its packet.
     packet_address: u64,
+    holds_slot: bool,
     dispatch: Box<Dispatch>,
 }
 
@@ -43,6 +45,7 @@ struct Running {
 pub(super) struct Failure {
     pub(super) cause: Cause,
     pub(super) site: Option<Site>,
+    pub(super) other: Option<Site>,
     pub(super) arguments: ArgumentLoads,
 }
 
@@ -51,6 +54,7 @@ impl From<Cause> for Box<Failure> {
         Box::new(Failure {
             cause,
             site: None,
+            other: None,
             arguments: ArgumentLoads::default(),
         })
     }
@@ -65,7 +69,8 @@ pub(crate) struct Processor {
     config: Config,
     ring: Ring,
     scratch: ScratchGrant,
-    /// With [`SlotRelease::AtLaunch`], room for a copy of each running kernel's packet.
+    slots: Slots,
+    /// If slots can go back early, room for a copy of each running kernel's packet.
     copies: Option<Backing>,
     /// The packet that has been taken but cannot start, or is a barrier that is not met. It holds
     /// back all later ones.
@@ -89,11 +94,11 @@ impl Processor {
         // SAFETY: the caller's promise.
         let ring = unsafe { Ring::new(layout, Port { memory, gpu })? };
         memory.note_doorbell(layout.doorbell.cast());
-        let mut copies = None;
-        if config.slot_release == SlotRelease::AtLaunch {
+        let (slots, mut copies) = (Slots::new(config), None);
+        if slots.may_be_early() {
             let backing = Backing::new(MAX_RUNNING_DISPATCHES * PACKET_BYTES, PACKET_BYTES)?;
             // SAFETY: `retire` unmaps it.
-            unsafe { backing.map(memory, Attributes::private(gpu, "dispatch packets"))? };
+            unsafe { backing.map(memory, Attributes::shared("dispatch packets"))? };
             copies = Some(backing);
         }
         Ok(Self {
@@ -105,6 +110,7 @@ impl Processor {
             config: config.clone(),
             ring,
             scratch: ScratchGrant::new(layout.descriptor),
+            slots,
             copies,
             head: None,
             running: Vec::new(),
@@ -134,7 +140,8 @@ impl Processor {
         let port = Port { memory, gpu };
         let turn = || {
             Ok(self
-                .start_packets(port, engine)?
+                .release_late_slots(port, engine)?
+                .max(self.start_packets(port, engine)?)
                 .max(self.run_kernels(port, engine)?))
         };
         catch_unwind(AssertUnwindSafe(turn))
@@ -153,8 +160,9 @@ impl Processor {
         port: Port<'_>,
     ) -> Box<Fault> {
         let Failure {
-            cause,
+            mut cause,
             site,
+            other,
             arguments,
         } = failure;
         self.faulted = true;
@@ -170,11 +178,14 @@ impl Processor {
             .map_or(Vec::new(), |kernel| {
                 services::missing(&kernel, arguments, port)
             });
+        let nearest = cause.address().and_then(|it| port.memory.nearest(it));
+        if let (Cause::OutOfBounds(access), Some(Nearest { freed: true, .. })) = (&cause, &nearest)
+        {
+            cause = Cause::UseAfterFree(*access);
+        }
         Box::new(Fault {
             missing_services,
-            nearest: cause
-                .address()
-                .and_then(|address| port.memory.nearest(address)),
+            nearest,
             cause,
             gpu: self.gpu,
             packet_id: ticket.map_or(self.ring.next_id(), |it| it.id).0,
@@ -182,6 +193,7 @@ impl Processor {
             kernel_object,
             kernel,
             site,
+            other,
             seed: self.config.seed,
         })
     }
@@ -237,7 +249,10 @@ impl Processor {
                     return Ok(Activity::Blocked);
                 }
             }
-            Work::Barrier(_) => self.complete(ticket, port, engine)?,
+            Work::Barrier(_) => {
+                self.slots.complete(ticket.id, engine);
+                self.complete(ticket, port, engine)?;
+            }
             Work::InvalidateCaches => {
                 port.memory.invalidate_code();
                 self.complete(ticket, port, engine)?;
@@ -272,9 +287,10 @@ impl Processor {
         port: Port<'_>,
         engine: &mut Engine,
     ) -> Result<bool, Cause> {
+        let is_early = self.slots.is_early(engine);
         let origin = Origin {
             id: ticket.id,
-            packet: self.place_packet(ticket.id, packet, port)?,
+            packet: self.place_packet(ticket.id, packet, is_early, port)?,
             queue: self.ring.descriptor(),
         };
         let launch = Launch::new(packet, origin, port)?;
@@ -282,7 +298,8 @@ impl Processor {
         port.signal(ticket.completion_signal)?;
         if self.config.asks_for_scratch {
             let need = (launch.target.lanes(), packet.private_segment_size);
-            let is_idle = self.running.is_empty();
+            // The runtime looks for the packet at the read index.
+            let is_idle = self.running.is_empty() && self.slots.late().len() == 0;
             if !(self.scratch).claim(need, is_idle, port, &mut engine.interrupts)? {
                 return Ok(false);
             }
@@ -290,6 +307,7 @@ impl Processor {
         self.running.push(Running {
             ticket,
             packet_address: origin.packet,
+            holds_slot: !is_early,
             dispatch: Box::new(Dispatch::new(
                 launch,
                 packet.header.barrier(),
@@ -306,9 +324,10 @@ impl Processor {
         &self,
         id: PacketId,
         packet: &KernelDispatch,
+        is_early: bool,
         port: Port<'_>,
     ) -> Result<u64, Cause> {
-        let Some(copies) = &self.copies else {
+        let Some(copies) = self.copies.as_ref().filter(|_| is_early) else {
             return Ok(self.ring.slot(id));
         };
         let mut cell = copies.address();
@@ -333,8 +352,11 @@ impl Processor {
             self.current = Some(*ticket);
             activity = activity.max(dispatch.turn(port.memory, engine)?);
             if dispatch.is_done() {
-                let ticket = self.running.swap_remove(place).ticket;
-                self.complete(ticket, port, engine)?;
+                let done = self.running.swap_remove(place);
+                if done.holds_slot {
+                    self.slots.complete(done.ticket.id, engine);
+                }
+                self.complete(done.ticket, port, engine)?;
                 activity = Activity::Busy;
             }
         }
@@ -342,12 +364,18 @@ impl Processor {
     }
 
     fn release_slots(&mut self, port: Port<'_>) -> Result<(), Cause> {
-        let held = match self.config.slot_release {
-            SlotRelease::AtCompletion => &self.running[..],
-            SlotRelease::AtLaunch => &[],
-        };
+        let running = self.running.iter().filter(|it| it.holds_slot);
+        let held = running.map(|it| it.ticket.id).chain(self.slots.late());
         let head = self.head.iter().map(|(ticket, ..)| ticket.id);
-        (self.ring).release(held.iter().map(|it| it.ticket.id).chain(head), port)
+        self.ring.release(held.chain(head), port)
+    }
+
+    fn release_late_slots(&mut self, port: Port<'_>, engine: &Engine) -> Result<Activity, Cause> {
+        if !self.slots.age(engine) {
+            return Ok(Activity::Idle);
+        }
+        self.current = None;
+        self.release_slots(port).map(|()| Activity::Busy)
     }
 
     fn complete(

@@ -1,5 +1,6 @@
 //! A wave between its turns, and whether it is working or waiting.
 
+use crate::check::WaveCheck;
 use crate::exec::{self, Context, Lds, Polling, Scratch, Stop, Target, Trip};
 use crate::memory::{ArgumentLoads, Bus, Memory, Trace};
 use crate::scheduler::{Activity, Engine};
@@ -47,6 +48,7 @@ pub(super) struct Resident {
     pub(super) place: u32,
     pub(super) state: State,
     pub(super) arguments: ArgumentLoads,
+    pub(super) check: Option<Box<WaveCheck>>,
     quiet: Quiet,
     polling: Polling,
     /// One for each bank.
@@ -110,6 +112,7 @@ impl Resident {
             lds: around.lds,
             scratch: &mut self.scratch,
             polling: &mut self.polling,
+            check: self.check.as_deref_mut(),
             clock: engine.clock,
             interrupts: &mut engine.interrupts,
         };
@@ -174,6 +177,7 @@ impl RegisterPool {
                 place,
                 state: State::default(),
                 arguments: ArgumentLoads::default(),
+                check: None,
                 quiet: Quiet::default(),
                 polling: Polling::default(),
                 scratch: Default::default(),

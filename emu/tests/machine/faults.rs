@@ -195,7 +195,7 @@ fn lds_and_scratch_have_exact_bounds() {
         "recurse",
         1,
         &[to.address(), 1000],
-        &["its stack may have overflowed"],
+        &["stack overflow: store", "`--stack`"],
     );
     case.fails("scratch_atomic", 1, &[], &["drops 64-bit atomics"]);
 }

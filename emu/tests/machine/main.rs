@@ -1,5 +1,6 @@
 //! The machine, driven through its public interface with code from clang.
 
+mod checker;
 mod counters;
 mod disassembly;
 mod faults;

@@ -48,7 +48,7 @@ fn three_laps_and_one_packet_run_once_each_in_order() {
         // The second start makes the indices wrap.
         for (packets, first) in [(1, 0), (64, 0), (4, u64::MAX - 5)] {
             let (rig, image) = start(Config {
-                slot_release,
+                slot_release: Some(slot_release),
                 ..Config::default()
             });
             let mut descriptor = AmdQueue::zeroed();
@@ -118,7 +118,7 @@ fn nothing_runs_before_the_doorbell_rings() {
 fn dispatches_overlap_unless_the_barrier_bit_is_set() {
     for (slot_release, read) in [(SlotRelease::AtCompletion, 0), (SlotRelease::AtLaunch, 2)] {
         let (rig, image) = start(Config {
-            slot_release,
+            slot_release: Some(slot_release),
             ..Config::default()
         });
         let (gate, open) = (rig.shared(&[0, 0]), rig.shared(&[1, 0]));
@@ -214,7 +214,7 @@ fn kernels_and_mailboxes_interrupt_the_host() {
 fn a_kernel_sees_its_packet_and_queue_and_a_clock_between_its_timestamps() {
     for slot_release in [SlotRelease::AtCompletion, SlotRelease::AtLaunch] {
         let (rig, image) = start(Config {
-            slot_release,
+            slot_release: Some(slot_release),
             ..Config::default()
         });
         let mut descriptor = AmdQueue::zeroed();

@@ -80,7 +80,9 @@ impl Rig {
         Self::with(Config::default())
     }
 
-    pub fn with(config: Config) -> Self {
+    /// `AQLRT_EMU_CHECK=1` turns the costly checks on for every test.
+    pub fn with(mut config: Config) -> Self {
+        config.check |= std::env::var_os("AQLRT_EMU_CHECK").is_some_and(|it| it == "1");
         Self {
             machine: Machine::new(config).unwrap(),
         }

@@ -1,0 +1,51 @@
+//! The checks that look at more than one access: `docs/checker.md` gives their rules.
+
+mod barriers;
+mod effect;
+mod loads;
+mod quarantine;
+mod races;
+mod registers;
+
+pub(crate) use barriers::{Arrival, Barriers};
+pub(crate) use effect::Effect;
+pub(crate) use loads::Loads;
+pub use loads::WaitCounts;
+pub(crate) use quarantine::Quarantine;
+pub use races::Race;
+pub(crate) use races::{Races, Touch};
+
+use crate::Config;
+
+/// How much the costly checks take for a mistake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rigour {
+    /// Only what no correct program does.
+    Certain,
+    /// Also what is usually a mistake.
+    Strict,
+}
+
+impl Rigour {
+    /// `None` if the checks are off.
+    pub(crate) fn of(config: &Config) -> Option<Self> {
+        config.check.then_some(match config.strict {
+            true => Self::Strict,
+            false => Self::Certain,
+        })
+    }
+}
+
+/// What is kept about one wave while the checks are on.
+pub(crate) struct WaveCheck {
+    /// Its place in the workgroup.
+    pub(crate) place: u32,
+    pub(crate) loads: Loads,
+}
+
+impl WaveCheck {
+    pub(crate) fn new(place: u32) -> Box<Self> {
+        let loads = Loads::default();
+        Box::new(Self { place, loads })
+    }
+}

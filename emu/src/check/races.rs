@@ -1,0 +1,287 @@
+//! Races between the waves of a workgroup, on LDS.
+//!
+//! In machine code a relaxed atomic load or store is a plain one, and a fence may be nothing at all.
+//! So every access that could be an atomic is taken to release or acquire, and two accesses that
+//! nothing orders are a fault only for one of the reasons in [`Race`].
+
+use std::fmt;
+
+use super::{Effect, Rigour};
+use crate::limits::MAX_WORKGROUP_SIZE;
+use crate::wave::Wave;
+use crate::{Access, Cause, Operation};
+
+const WORD_BYTES: u64 = 4;
+const WIDEST_ATOMIC: u32 = 8;
+const MOST_WAVES: usize = MAX_WORKGROUP_SIZE as usize / 32;
+
+/// Why two unordered accesses to LDS are a mistake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Race {
+    /// One is of a width, an alignment or a form that no atomic has.
+    NotAtomic,
+    /// One reads, and the other is the first store there.
+    Uninitialised,
+    /// They could be atomics, but the checks are [strict](crate::Config::strict).
+    NotAFlag,
+}
+
+impl fmt::Display for Race {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotAtomic => "one of them cannot be an atomic",
+            Self::Uninitialised => "the read may come before anything was stored there",
+            Self::NotAFlag => "strict checking takes them for plain accesses",
+        })
+    }
+}
+
+/// One lane's access.
+pub(crate) struct Touch {
+    pub(crate) lane: usize,
+    pub(crate) access: Access,
+    /// Whether it left other bytes than it found.
+    pub(crate) changed: bool,
+}
+
+impl Touch {
+    /// The index of each word that it covers, and a bit for each byte that it covers there.
+    fn words(&self) -> impl Iterator<Item = (usize, u8)> {
+        let start = self.access.address;
+        let end = start + u64::from(self.access.bytes);
+        (start / WORD_BYTES..end.div_ceil(WORD_BYTES)).map(move |word| {
+            let below = |at: u64| (1 << at.saturating_sub(word * WORD_BYTES).min(WORD_BYTES)) - 1u8;
+            (word as usize, below(end) & !below(start))
+        })
+    }
+
+    fn has_atomic_shape(&self) -> bool {
+        let Access { address, bytes, .. } = self.access;
+        bytes <= WIDEST_ATOMIC && address.is_multiple_of(bytes.into())
+    }
+}
+
+/// Counts a workgroup's instructions, from 1.
+type Time = u64;
+
+/// What an instruction did to one word.
+#[derive(Clone, Copy)]
+struct Stamp {
+    time: Time,
+    pc: u64,
+    operation: Operation,
+    wave: u8,
+    /// A bit for each byte.
+    bytes: u8,
+    /// Those of them to which nothing had been stored.
+    fresh: u8,
+    may_be_atomic: bool,
+    /// It is a read-modify-write, or all its lanes had one address.
+    is_like_a_flag: bool,
+}
+
+impl Stamp {
+    /// What is wrong with the two, given that they are unordered and that one of them writes.
+    fn race(&self, other: &Self, rigour: Rigour) -> Option<Race> {
+        let stores = |it: &Self| it.operation == Operation::Store;
+        let shared = self.bytes & other.bytes;
+        if shared == 0 {
+            None
+        } else if !self.may_be_atomic || !other.may_be_atomic {
+            Some(Race::NotAtomic)
+        } else if stores(self) != stores(other) && (self.fresh | other.fresh) & shared != 0 {
+            Some(Race::Uninitialised)
+        } else {
+            let is_flag = self.is_like_a_flag && other.is_like_a_flag;
+            (rigour == Rigour::Strict && !is_flag).then_some(Race::NotAFlag)
+        }
+    }
+
+    /// Puts it in `slot`, with what other lanes of its instruction did to the word.
+    fn record(mut self, slot: &mut Option<Self>) {
+        if let Some(same) = slot.filter(|it| it.time == self.time) {
+            self.bytes |= same.bytes;
+            self.fresh |= same.fresh;
+        }
+        *slot = Some(self);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Word {
+    /// The latest, unless a store has since put the same bytes there.
+    write: Option<Stamp>,
+    /// Two that are unordered, if there are such, so that one is another wave's than the writer.
+    reads: [Option<Stamp>; 2],
+    /// The wave of the latest write and its time, if it could be a release.
+    release: Option<(u8, Time)>,
+    /// A bit for each byte that has been written.
+    written: u8,
+}
+
+/// Which accesses happen before which.
+struct Order {
+    /// All before the last barrier happens before all that follows.
+    barrier: Time,
+    /// For each wave, the time up to which each other wave's accesses happen before its next.
+    known: [[Time; MOST_WAVES]; MOST_WAVES],
+}
+
+impl Order {
+    fn precedes(&self, earlier: &Stamp, wave: u8) -> bool {
+        let known = self.known[usize::from(wave)][usize::from(earlier.wave)];
+        earlier.wave == wave || earlier.time <= self.barrier.max(known)
+    }
+
+    /// What `from` has learnt since `time` comes along, which can hide a race but not invent one.
+    fn acquire(&mut self, wave: u8, (from, time): (u8, Time)) {
+        if from == wave || time <= self.barrier {
+            return;
+        }
+        let mut theirs = self.known[usize::from(from)];
+        theirs[usize::from(from)] = time;
+        for (known, theirs) in self.known[usize::from(wave)].iter_mut().zip(theirs) {
+            *known = theirs.max(*known);
+        }
+    }
+}
+
+pub(crate) struct Races {
+    rigour: Rigour,
+    /// The waves share a cache, so their atomic loads of memory need not bypass it.
+    shares_cache: bool,
+    /// As far as has been touched.
+    words: Vec<Word>,
+    order: Order,
+    /// When each wave last wrote to memory, through which it can release too.
+    published: [Time; MOST_WAVES],
+    now: Time,
+    /// The instruction that is running.
+    wave: u8,
+    pc: u64,
+    is_paired: bool,
+}
+
+impl Races {
+    pub(crate) fn new(rigour: Rigour, shares_cache: bool) -> Box<Self> {
+        Box::new(Self {
+            rigour,
+            shares_cache,
+            words: Vec::new(),
+            order: Order {
+                barrier: 0,
+                known: [[0; _]; _],
+            },
+            published: [0; _],
+            now: 0,
+            wave: 0,
+            pc: 0,
+            is_paired: false,
+        })
+    }
+
+    /// The wave at `place` is about to run an instruction.
+    pub(crate) fn step(&mut self, place: u32, effect: &Effect, wave: &Wave) {
+        self.now += 1;
+        (self.wave, self.pc, self.is_paired) = (place as u8, effect.address, effect.is_paired);
+        if effect.stays_inside(wave) {
+            return;
+        }
+        if effect.observes && (effect.bypasses_caches || self.shares_cache) {
+            for release in (0..).zip(self.published) {
+                self.order.acquire(self.wave, release);
+            }
+        }
+        if effect.publishes {
+            self.published[place as usize] = self.now;
+        }
+    }
+
+    pub(crate) fn pass_barrier(&mut self) {
+        self.order.barrier = self.now;
+    }
+
+    /// Checks and records what the running instruction did. A fault comes with its lane.
+    pub(crate) fn note(&mut self, touches: &[Touch]) -> Result<(), (usize, Cause)> {
+        let is_uniform = touches.is_sorted_by(|a, b| a.access.address == b.access.address);
+        let mut acquired = Vec::new();
+        for touch in touches {
+            let operation = touch.access.operation;
+            for (index, bytes) in touch.words() {
+                if self.words.len() <= index {
+                    self.words.resize(index + 1, Word::default());
+                }
+                let stamp = Stamp {
+                    time: self.now,
+                    pc: self.pc,
+                    operation,
+                    wave: self.wave,
+                    bytes,
+                    fresh: bytes & !self.words[index].written,
+                    may_be_atomic: operation == Operation::Atomic
+                        || !self.is_paired && touch.has_atomic_shape(),
+                    is_like_a_flag: operation == Operation::Atomic || is_uniform,
+                };
+                let word = &mut self.words[index];
+                // A narrow store passes on what was released through the word's other bytes.
+                let acquires = operation != Operation::Store || bytes.count_ones() < 4;
+                if stamp.may_be_atomic && acquires && acquired.last() != word.release.as_ref() {
+                    acquired.extend(word.release);
+                }
+                if let Some((other, race)) =
+                    word.note(stamp, touch.changed, &self.order, self.rigour)
+                {
+                    let cause = Cause::LdsRace {
+                        access: touch.access,
+                        race,
+                        wave: other.wave.into(),
+                        other: other.pc,
+                    };
+                    return Err((touch.lane, cause));
+                }
+            }
+        }
+        // Only now, since no lane's acquire orders another lane's access in the same instruction.
+        for release in acquired {
+            self.order.acquire(self.wave, release);
+        }
+        Ok(())
+    }
+}
+
+impl Word {
+    /// Records an access, or returns the one with which it races.
+    fn note(
+        &mut self,
+        stamp: Stamp,
+        changed: bool,
+        order: &Order,
+        rigour: Rigour,
+    ) -> Option<(Stamp, Race)> {
+        let writes = stamp.operation != Operation::Load;
+        // All work-items may store the same value, in any order.
+        let is_repeat = stamp.operation == Operation::Store && !changed && stamp.fresh == 0;
+        let reads = self.reads.iter().filter(|_| writes);
+        let found = (std::iter::once(&self.write).chain(reads).flatten())
+            .filter(|other| !is_repeat && !order.precedes(other, stamp.wave))
+            .find_map(|other| Some((*other, other.race(&stamp, rigour)?)));
+        if found.is_some() {
+            return found;
+        }
+        if writes {
+            self.written |= stamp.bytes;
+            self.release = stamp.may_be_atomic.then_some((stamp.wave, stamp.time));
+        }
+        if is_repeat {
+            self.write.take_if(|it| it.wave != stamp.wave);
+        } else if writes {
+            stamp.record(&mut self.write);
+        }
+        if !writes || stamp.operation == Operation::Atomic && stamp.fresh != 0 {
+            let is_spent = self.reads[0].is_none_or(|it| order.precedes(&it, stamp.wave));
+            stamp.record(&mut self.reads[usize::from(!is_spent)]);
+        }
+        None
+    }
+}

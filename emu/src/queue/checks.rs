@@ -1,0 +1,50 @@
+//! The checks on a workgroup as a whole.
+
+use super::dispatch::Workgroup;
+use super::launch::Launch;
+use super::processor::Failure;
+use super::report;
+use crate::check::{Arrival, Barriers, Races, Rigour, WaveCheck};
+use crate::memory::Memory;
+
+/// The length of `s_barrier`.
+pub(super) const BARRIER_BYTES: u64 = 4;
+
+impl Workgroup {
+    /// Turns the costly checks on for waves that have just started, and are still in order.
+    #[cold]
+    pub(super) fn start_checks(&mut self, rigour: Rigour, launch: &Launch) {
+        for resident in &mut self.waves {
+            resident.check = Some(WaveCheck::new(resident.place));
+        }
+        let lanes = self.waves.iter().map(|it| it.wave.exec());
+        self.barriers = Some(Barriers::new(rigour, lanes));
+        let can_race = launch.lds_bytes > 0 && self.waves.len() > 1;
+        self.lds.races = can_race.then(|| Races::new(rigour, launch.shares_cache));
+    }
+
+    /// Every wave that is left has reached a barrier.
+    #[cold]
+    pub(super) fn check_barrier(
+        &mut self,
+        launch: &Launch,
+        memory: &Memory,
+    ) -> Result<(), Box<Failure>> {
+        if let Some(races) = &mut self.lds.races {
+            races.pass_barrier();
+        }
+        let Some(barriers) = &mut self.barriers else {
+            return Ok(());
+        };
+        let mut arrivals = Vec::from_iter(self.waves.iter().map(|it| Arrival {
+            place: it.place,
+            pc: it.wave.pc - BARRIER_BYTES,
+            lanes: it.wave.exec(),
+        }));
+        barriers.open(&mut arrivals).map_err(|(place, trip)| {
+            let resident = self.waves.iter().find(|it| it.place == place);
+            let resident = resident.expect("only a wave that arrived is blamed");
+            report::failure(*trip, resident, self.id, launch, memory)
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! Races on LDS.
+
+use std::sync::LazyLock;
+
+use super::{Mode, catches, passes};
+use crate::tools::Build;
+
+const SOURCE: &str = concat!("#line 1 \"/races.c\"\n", include_str!("../kernels/races.c"));
+
+static OBJECTS: LazyLock<[Vec<u8>; 3]> = LazyLock::new(|| {
+    [
+        Build::WAVE32.compile_with(SOURCE, &["-g"]),
+        Build::WAVE64.compile_with(SOURCE, &["-g"]),
+        Build::WAVE32.compile_with(SOURCE, &["-g", "-mcumode"]),
+    ]
+});
+
+#[test]
+fn a_read_that_may_precede_the_first_store_is_a_race() {
+    let parts = [
+        "LDS race",
+        "before anything was stored",
+        "the other access is `",
+        "/races.c:",
+        ", lane ",
+    ];
+    for object in &OBJECTS[..2] {
+        for name in ["mirror", "mirror_through_flat", "broadcast", "histogram"] {
+            catches(object, name, Mode::Check, &parts);
+        }
+    }
+}
+
+#[test]
+fn so_is_any_access_that_cannot_be_atomic() {
+    for object in &OBJECTS[..2] {
+        for name in ["reuse_wide", "reuse_pairs", "overwrite"] {
+            catches(object, name, Mode::Check, &["cannot be an atomic"]);
+        }
+    }
+}
+
+#[test]
+fn single_words_race_only_in_strict_mode() {
+    for object in &*OBJECTS {
+        passes(object, "racing_atomics", Mode::Check, true);
+        passes(object, "reuse_words", Mode::Check, false);
+    }
+    for object in &OBJECTS[..2] {
+        catches(object, "reuse_words", Mode::Strict, &["strict checking"]);
+    }
+}
+
+#[test]
+fn release_and_acquire_order_waves() {
+    for mode in [Mode::Check, Mode::Strict] {
+        for name in ["count_in_lds", "count_in_memory"] {
+            catches(&OBJECTS[0], name, mode, &["LDS race"]);
+            catches(&OBJECTS[1], name, mode, &["LDS race"]);
+            passes(&OBJECTS[2], name, mode, true);
+        }
+        catches(&OBJECTS[0], "relay", mode, &["LDS race"]);
+    }
+}
+
+#[test]
+fn other_bytes_and_equal_values_do_not_conflict() {
+    for object in &*OBJECTS {
+        passes(object, "neighbouring_bytes", Mode::Strict, true);
+        passes(object, "same_value", Mode::Strict, true);
+    }
+}
