@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::limits::{MAX_LDS_BYTES, MAX_WORKGROUP_SIZE};
-use crate::{GpuId, Race, SourceLine, WaitCounts};
+use crate::{GpuId, Race, SourceLine, StaleRead, WaitCounts};
 
 /// What was being done to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +87,8 @@ pub enum Cause {
     StackOverflow { access: Access, size: u32 },
     #[error("scratch {0}: gfx1100 drops 64-bit atomics on private memory")]
     ScratchAtomic(Access),
+    #[error("a fence is missing: {0}")]
+    MissingFence(Box<StaleRead>),
 
     #[error("{register} is used before its load was waited for; put `s_waitcnt {wait}` first")]
     LoadNotAwaited {
@@ -181,6 +183,7 @@ impl Cause {
             | Self::Misaligned(access)
             | Self::RemoteAtomic(access)
             | Self::NoHostAtomics(access) => Some(access.address),
+            Self::MissingFence(ref read) => Some(read.access.address),
             Self::BadKernelObject { address, .. }
             | Self::BadKernargs { address, .. }
             | Self::BadSignal { address, .. } => Some(address),

@@ -36,7 +36,7 @@ pub use error::Error;
 pub use fault::{Access, Cause, Fault, Nearest, Operation, Service, Site};
 pub use loader::{Image, Symbol};
 pub use machine::Machine;
-pub use memory::{Allocation, Attributes, Grain, Home};
+pub use memory::{Allocation, Attributes, Grain, Home, Missing, StaleRead, Writer};
 pub use queue::{Queue, QueueLayout};
 pub use source::{DebugInfo, SourceLine};
 pub use wave::WaveSize;

@@ -112,10 +112,14 @@ impl Machine {
             return Err(Error::GpuCount(config.gpus));
         }
         let on_interrupt = config.on_interrupt.take();
+        let mut core = Core::default();
+        if config.check {
+            core.memory.turn_model_on(config.seed);
+        }
         let shared = Arc::new(Shared {
             config,
             clock: Clock::start(),
-            core: Mutex::default(),
+            core: Mutex::new(core),
             turnstile: Mutex::default(),
             scheduler: OnceLock::new(),
             quarantine: Mutex::default(),
@@ -175,7 +179,8 @@ impl Machine {
     /// # Safety
     /// Until it is unmapped or the machine is dropped, `host` must stay valid for reads and writes
     /// from another thread, and no Rust reference may cover bytes of it that a GPU touches, other
-    /// than references to atomics in fine-grained memory.
+    /// than references to atomics in fine-grained memory. With [`Config::check`] a GPU also reads,
+    /// as a cache does, bytes of the mapping near those that its kernel touches or is given.
     pub unsafe fn map(
         &self,
         address: u64,

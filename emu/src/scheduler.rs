@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::exec::CodeCache;
 use crate::machine::{Clock, Core, Shared};
-use crate::memory::Traffic;
+use crate::memory::{HostPause, Traffic};
 use crate::queue::{FaultHandler, RegisterPool};
 use crate::random::Random;
 use crate::sampling::Sampler;
@@ -60,6 +60,7 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
     };
     let mut pace = Pace::default();
     let mut faults = Vec::new();
+    let mut host_pause = HostPause::default();
     loop {
         let mut core = machine.lock();
         if core.stopping {
@@ -69,7 +70,16 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
         std::mem::swap(&mut core.samplers, &mut engine.samplers);
         let activity = round(&mut core, &mut engine, &mut faults);
         std::mem::swap(&mut core.samplers, &mut engine.samplers);
+        let outlook = core.memory.end_round();
         drop(core);
+        let activity = if outlook.is_busy {
+            Activity::Busy
+        } else {
+            activity
+        };
+        if outlook.is_reordered {
+            host_pause.offer();
+        }
 
         // A handler that panics must not take the other queues with it.
         for event in engine.interrupts.drain(..) {

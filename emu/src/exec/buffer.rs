@@ -4,7 +4,7 @@ use super::control::Control;
 use super::decode::{Decoded, Op};
 use super::transfer::{self, Kind, Transfer, for_each_bank, positions};
 use super::{Trip, field};
-use crate::memory::{Addresses, Bus, Cells, Hint, Lanes};
+use crate::memory::{Addresses, Bus, Cache, Cells, Hint, Lanes};
 use crate::wave::{ROW_LANES, Row, Wave};
 
 /// The four scalar registers that describe a buffer.
@@ -85,8 +85,18 @@ pub(super) struct Buffer {
 
 pub(super) fn decode(word: u32, second: u32) -> Option<Decoded> {
     let (names, kind, bytes) = match field(word, 18, 8) {
-        43 => return Some(("buffer_gl0_inv", Ok(Op::Control(Control::Nothing)))),
-        44 => return Some(("buffer_gl1_inv", Ok(Op::Control(Control::Nothing)))),
+        43 => {
+            return Some((
+                "buffer_gl0_inv",
+                Ok(Op::Control(Control::Invalidate(Cache::Gl0))),
+            ));
+        }
+        44 => {
+            return Some((
+                "buffer_gl1_inv",
+                Ok(Op::Control(Control::Invalidate(Cache::Gl1))),
+            ));
+        }
         opcode => transfer::operation(opcode)?,
     };
     let [.., mnemonic] = names;
@@ -149,7 +159,9 @@ impl Buffer {
             ScalarOffset::Register(register) => wave.sgpr[usize::from(register)],
             ScalarOffset::Constant(value) => i32::from(value).cast_unsigned(),
         });
+        self.transfer.issue(wave, bus);
         for_each_bank(wave, |bank_index, bank, lanes| {
+            bus.enter_bank(bank_index);
             let [indices, offsets] = [self.index_register.map(u16::from), self.offset_register]
                 .map(|register| register.map_or(Row([0; ROW_LANES]), |it| bank[usize::from(it)]));
             let numbers = positions(bank_index, 1);

@@ -2,6 +2,7 @@
 
 use super::decode::{Decoded, Op};
 use super::{Context, Stop, Trip, field};
+use crate::memory::Cache;
 use crate::wave::{Wave, sreg};
 use crate::{Cause, EventId};
 
@@ -31,7 +32,9 @@ pub(super) enum Control {
         shift: u8,
         bits: u8,
     },
-    AwaitStores,
+    /// Until no more than so many are left.
+    AwaitStores(u8),
+    Invalidate(Cache),
     InvalidateCode,
     Interrupt,
     ReadClock {
@@ -48,7 +51,7 @@ pub(super) fn decode(word: u32) -> Option<Decoded> {
             77 => ("s_sendmsg_rtn_b64", request(word, 2)),
             _ => return None,
         },
-        0x178 => ("s_waitcnt_vscnt", Ok(Control::AwaitStores)),
+        0x178 => ("s_waitcnt_vscnt", Ok(await_stores(word))),
         0x179 => ("s_waitcnt_vmcnt", Ok(Control::Nothing)),
         0x17a => ("s_waitcnt_expcnt", Ok(Control::Nothing)),
         0x17b => ("s_waitcnt_lgkmcnt", Ok(Control::Nothing)),
@@ -79,7 +82,7 @@ fn sopp(opcode: u32, immediate: u16) -> Option<(&'static str, Result<Control, &'
         7 => ("s_delay_alu", NOTHING),
         8 => ("s_waitcnt_depctr", NOTHING),
         9 => ("s_waitcnt", NOTHING),
-        10 => ("s_wait_idle", Ok(Control::AwaitStores)),
+        10 => ("s_wait_idle", Ok(Control::AwaitStores(0))),
         11 => ("s_wait_event", NOTHING),
         16 if immediate as u8 == TRAP_DEBUG => ("s_trap", NOTHING),
         16 => ("s_trap", Ok(Control::Trap(immediate as u8))),
@@ -113,6 +116,12 @@ fn sopp(opcode: u32, immediate: u16) -> Option<(&'static str, Result<Control, &'
         61 => ("s_barrier", stop(Stop::Barrier)),
         _ => return None,
     })
+}
+
+/// A count in a register is taken to be 0, which waits longest.
+fn await_stores(word: u32) -> Control {
+    let is_constant = field(word, 16, 7) as usize == sreg::NULL;
+    Control::AwaitStores(field(word, 0, 6) as u8 * u8::from(is_constant))
 }
 
 fn message(immediate: u16) -> Result<Control, &'static str> {
@@ -171,13 +180,20 @@ impl Control {
             Self::SetMode { shift, bits } => {
                 wave.mode = wave.mode & !(0xf << shift) | u32::from(bits) << shift;
             }
-            Self::AwaitStores => context.bus.drain_stores(),
+            Self::AwaitStores(left) => context.bus.drain_stores(left),
+            Self::Invalidate(cache) => {
+                if let Some(viewer) = &mut context.bus.viewer {
+                    viewer.invalidate(cache, context.bus.memory);
+                }
+            }
             Self::InvalidateCode => {
                 // The cache is cleared between turns.
                 context.bus.memory.invalidate_code();
                 return Ok(Some(Stop::Preempted));
             }
             Self::Interrupt => {
+                // AMD's own libraries send it with no wait for their store to the mailbox.
+                context.bus.drain_stores(0);
                 let event = EventId(field(wave.sgpr[sreg::M0], 0, 24));
                 context.interrupts.push(event);
             }

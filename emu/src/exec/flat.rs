@@ -107,6 +107,7 @@ impl Flat {
         context: &mut Context<'_>,
     ) -> Result<(), Box<Trip>> {
         context.bus.traffic.trace.watched |= self.watches;
+        self.transfer.issue(wave, &mut context.bus);
         let base = self.base.map_or(0, |base| sgpr_pair(wave, base.into()));
         let base = base.wrapping_add_signed(self.offset.into());
         for_each_bank(wave, |index, bank, lanes| {
@@ -250,6 +251,7 @@ impl Flat {
         context: &mut Context<'_>,
     ) -> Result<(), Box<Trip>> {
         self.transfer.check_alignment(addresses, lanes)?;
+        context.bus.enter_bank(index);
         while lanes != Lanes::NONE {
             let served = match (addresses[lanes.lowest()] >> 32) as u32 {
                 SHARED_APERTURE_HI | PRIVATE_APERTURE_HI if self.segment == Segment::Flat => {

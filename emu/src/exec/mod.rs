@@ -1,7 +1,7 @@
 //! Runs a wave: control flow, memory, and through [`alu`](crate::alu) its arithmetic.
 //!
-//! Encodings and meanings are those of AMD's RDNA 3 instruction set manual. Every access takes
-//! effect at once, so waits and cache controls have nothing to do.
+//! Encodings and meanings are those of AMD's RDNA 3 instruction set manual. Unless the memory model is
+//! on, every access takes effect at once, so waits and cache controls have nothing to do.
 
 mod atomic;
 mod buffer;
@@ -13,6 +13,7 @@ mod ds;
 mod flat;
 mod graphics;
 mod lds;
+mod modelled;
 mod permute;
 mod polling;
 mod sampled;
@@ -25,6 +26,7 @@ mod transfer;
 
 pub(crate) use cache::CodeCache;
 pub(crate) use lds::Lds;
+pub(crate) use modelled::end_modelled_turn;
 pub(crate) use polling::Polling;
 pub(crate) use sampled::run_sampled;
 pub(crate) use scratch::Scratch;

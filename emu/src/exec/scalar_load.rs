@@ -5,7 +5,7 @@ use super::control::Control;
 use super::decode::{Decoded, Op};
 use super::{Trip, field, sgpr_pair, signed};
 use crate::limits::POISON_WORD;
-use crate::memory::{Bus, Hint};
+use crate::memory::{Bus, Cache, Hint, Manner};
 use crate::wave::{Wave, sreg};
 use crate::{Access, Cause, Operation};
 
@@ -17,6 +17,7 @@ pub(super) struct ScalarLoad {
     is_buffer: bool,
     offset_register: u8,
     offset: i32,
+    manner: Manner,
     hint: Hint,
 }
 
@@ -36,10 +37,15 @@ pub(super) fn decode(word: u32, second: u32) -> Option<Decoded> {
             is_buffer,
             offset_register: field(second, 25, 7) as u8,
             offset: signed(second, 21),
+            manner: match field(word, 14, 1) {
+                0 => Manner::Scalar,
+                _ => Manner::PastCaches,
+            },
             hint: Hint::default(),
         }))
     };
     let nothing = Ok(Op::Control(Control::Nothing));
+    let invalidate = |cache| Ok(Op::Control(Control::Invalidate(cache)));
     Some(match field(word, 18, 8) {
         0 => ("s_load_b32", load(1, false)),
         1 => ("s_load_b64", load(2, false)),
@@ -51,8 +57,8 @@ pub(super) fn decode(word: u32, second: u32) -> Option<Decoded> {
         10 => ("s_buffer_load_b128", load(4, true)),
         11 => ("s_buffer_load_b256", load(8, true)),
         12 => ("s_buffer_load_b512", load(16, true)),
-        32 => ("s_gl1_inv", nothing),
-        33 => ("s_dcache_inv", nothing),
+        32 => ("s_gl1_inv", invalidate(Cache::Gl1)),
+        33 => ("s_dcache_inv", invalidate(Cache::Scalar)),
         34 => ("s_atc_probe", nothing),
         35 => ("s_atc_probe_buffer", nothing),
         _ => return None,
@@ -88,7 +94,7 @@ impl ScalarLoad {
                 4 => span.read(bytemuck::cast_slice_mut(&mut dest[..4]), 8),
                 _ => span.read(bytemuck::cast_slice_mut(dest), 8),
             },
-            Err(_) => self.read_widened(access, dest, bus)?,
+            Err(_) => self.read_slowly(access, wave.pc, dest, bus)?,
         }
         Ok(())
     }
@@ -96,9 +102,10 @@ impl ScalarLoad {
     /// LLVM widens a scalar load as far as its alignment allows, which cannot cross a page. So one
     /// that starts inside an allocation may end a little past it, where it reads poison.
     #[cold]
-    fn read_widened(
+    fn read_slowly(
         &self,
         access: Access,
+        next: u64,
         dest: &mut [u32],
         bus: &mut Bus<'_>,
     ) -> Result<(), Cause> {
@@ -109,12 +116,17 @@ impl ScalarLoad {
             return Err(Cause::OutOfBounds(access));
         }
         let present = room.min(bytes) as usize;
-        let span = bus.reach(
-            Access::new(Operation::Load, access.address, present),
-            &self.hint,
-        )?;
+        let access = Access::new(Operation::Load, access.address, present);
+        let span = bus.admit_wave(access, &self.hint)?;
         dest.fill(POISON_WORD);
-        span.read(&mut bytemuck::cast_slice_mut(dest)[..present], 8);
+        let into = &mut bytemuck::cast_slice_mut(dest)[..present];
+        if let Some(viewer) = &mut bus.viewer {
+            viewer.issue(next, false);
+        }
+        match bus.cached(access, &[access.address; _], self.manner, &self.hint) {
+            Some(cells) => cells.read_scalar(into),
+            None => span.read(into, 8),
+        }
         Ok(())
     }
 }

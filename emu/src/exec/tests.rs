@@ -261,6 +261,7 @@ fn arbitrary_words_touch_only_mapped_memory_and_never_panic() {
             wave.sgpr[sreg::EXEC_LO..].fill([u32::MAX, word(&mut random)][trial % 2]);
             let mut context = Context {
                 bus: Bus {
+                    viewer: None,
                     memory: &memory,
                     gpu: target.gpu,
                     host_atomics: true,

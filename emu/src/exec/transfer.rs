@@ -2,7 +2,7 @@
 
 use super::Trip;
 use super::atomic::Atomic;
-use crate::memory::{Addresses, Bus, Cells, Hint, Lanes, Span};
+use crate::memory::{Addresses, Bus, Cells, Hint, Lanes, Manner, Span};
 use crate::wave::{Bank, ROW_LANES, Row, Wave};
 use crate::{Access, Cause, Operation};
 
@@ -35,7 +35,7 @@ pub(super) struct Transfer {
     /// An atomic's second operand.
     pub(super) second: u16,
     pub(super) dest: u16,
-    /// Whether an atomic writes the old value to `dest`.
+    /// GLC: an atomic writes the old value to `dest`, and a load reads past the caches.
     pub(super) returns: bool,
 }
 
@@ -195,8 +195,46 @@ impl Transfer {
             total.system_compare_swaps += total.system_atomics - earlier_atomics;
         }
         let served = cells.lanes();
-        bus.traffic.trace.changed |= self.apply(bank, &mut cells, served);
+        bus.traffic.trace.changed |= match bus.viewer {
+            None => self.apply(bank, &mut cells, served),
+            Some(_) => self.through_model(bank, addresses, served, bus, hint),
+        };
         Ok(served)
+    }
+
+    /// Tells the memory model, if it is on, that the instruction starts.
+    #[inline(always)]
+    pub(super) fn issue(&self, wave: &Wave, bus: &mut Bus<'_>) {
+        if let Some(viewer) = &mut bus.viewer {
+            viewer.issue(wave.pc, self.manner() == Manner::Held);
+        }
+    }
+
+    fn manner(&self) -> Manner {
+        match (self.kind, self.returns) {
+            (Kind::Store(_), _) | (Kind::Atomic(_), false) => Manner::Held,
+            (Kind::Atomic(Atomic::CompareSwap), true) => Manner::CompareSwap,
+            (_, true) => Manner::PastCaches,
+            (_, false) => Manner::Vector,
+        }
+    }
+
+    /// As [`apply`](Self::apply), for lanes that one allocation has admitted.
+    #[cold]
+    fn through_model(
+        &self,
+        bank: &mut Bank,
+        addresses: &Addresses,
+        lanes: Lanes,
+        bus: &mut Bus<'_>,
+        hint: &Hint,
+    ) -> bool {
+        let access = self.access(addresses[lanes.lowest()]);
+        (bus.cached(access, addresses, self.manner(), hint)).is_some_and(|mut cells| {
+            let changed = self.apply(bank, &mut cells, lanes);
+            cells.finish();
+            changed
+        })
     }
 
     /// Whether all lanes load or store, and each one's `offsets` entry is one element past that of
@@ -353,7 +391,7 @@ impl Transfer {
                 let rows = bank[first.into()..][..words].iter();
                 rows.rfold(0, |value, row| value << 32 | u64::from(row.0[lane]))
             });
-            let change = |old| atomic.apply(bytes, old, data, second);
+            let change = move |old| atomic.apply(bytes, old, data, second);
             let old = cells.update(lane, change);
             changed |= change(old) != old;
             if self.returns {

@@ -6,6 +6,7 @@ use std::sync::atomic::fence;
 
 use super::{
     Addresses, ArgumentLoads, Attributes, Grain, Home, Lanes, Memory, Region, Selection, Span,
+    Viewer,
 };
 use crate::wave::ROW_LANES;
 use crate::{Access, Cause, Counters, GpuId, Operation};
@@ -44,11 +45,13 @@ pub(crate) struct Bus<'m> {
     pub(crate) gpu: GpuId,
     pub(crate) host_atomics: bool,
     pub(crate) traffic: &'m mut Traffic,
+    /// The wave's part in the memory model, if that is on.
+    pub(crate) viewer: Option<&'m mut Viewer>,
 }
 
 impl Memory {
     #[inline(always)]
-    fn region(&self, address: u64, hint: &Hint) -> Option<&Region> {
+    pub(super) fn region(&self, address: u64, hint: &Hint) -> Option<&Region> {
         let holds = |region: &&Region| address.wrapping_sub(region.start) < region.bytes;
         self.regions
             .get(hint.0.get() as usize)
@@ -94,7 +97,10 @@ impl<'m> Bus<'m> {
     fn admit(&mut self, access: Access, hint: &Hint) -> Result<&'m Region, Cause> {
         let region = self.memory.admit(self.gpu, access, hint)?;
         match access.operation {
-            Operation::Fetch => region.fetched.set(true),
+            Operation::Fetch => {
+                region.fetched.set(true);
+                self.memory.expose(access);
+            }
             Operation::Load | Operation::Atomic => {
                 self.traffic.trace.read = true;
                 self.traffic.arguments.note(access);
@@ -104,9 +110,19 @@ impl<'m> Bus<'m> {
         Ok(region)
     }
 
-    /// Checks and counts an access by a whole wave.
+    /// The short way to memory. With the memory model on it is open only to fetches, and whoever is
+    /// turned away takes the general one.
     #[inline(always)]
     pub(crate) fn reach(&mut self, access: Access, hint: &Hint) -> Result<Span<'m>, Cause> {
+        if self.viewer.is_some() && access.operation != Operation::Fetch {
+            return Err(Cause::NoAccess(access));
+        }
+        self.admit_wave(access, hint)
+    }
+
+    /// Checks and counts an access by a whole wave.
+    #[inline(always)]
+    pub(crate) fn admit_wave(&mut self, access: Access, hint: &Hint) -> Result<Span<'m>, Cause> {
         let region = self.admit(access, hint)?;
         if region.attributes.home == Home::Host && access.operation != Operation::Fetch {
             self.count_host_lines(access, lines(access.address, access.bytes));
@@ -182,9 +198,13 @@ impl<'m> Bus<'m> {
         Ok(())
     }
 
-    /// Waits until earlier stores are visible to every agent, before any later load is made.
-    pub(crate) fn drain_stores(&mut self) {
-        if std::mem::take(&mut self.traffic.unfenced) {
+    /// Waits until all but the last `left` stores are visible to every agent, before any later load
+    /// is made.
+    pub(crate) fn drain_stores(&mut self, left: u8) {
+        if let Some(viewer) = &self.viewer {
+            viewer.await_stores(left, self.memory);
+            fence(SeqCst);
+        } else if std::mem::take(&mut self.traffic.unfenced) {
             fence(SeqCst);
         }
     }

@@ -65,7 +65,7 @@ pub(crate) trait Cells {
     fn write<const N: usize>(&mut self, lane: usize, bytes: [u8; N]);
 
     /// Changes an aligned cell of 4 or 8 bytes, and returns what it held.
-    fn update(&mut self, lane: usize, change: impl Fn(u64) -> u64) -> u64;
+    fn update(&mut self, lane: usize, change: impl Fn(u64) -> u64 + Send + 'static) -> u64;
 }
 
 /// The lanes whose accesses lie within one range of memory.

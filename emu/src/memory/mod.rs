@@ -4,9 +4,10 @@ mod allocation;
 mod argument_loads;
 mod bus;
 mod lanes;
+mod model;
 mod span;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -16,6 +17,8 @@ pub(crate) use allocation::Backing;
 pub(crate) use argument_loads::ArgumentLoads;
 pub(crate) use bus::{Bus, Hint, Trace, Traffic};
 pub(crate) use lanes::{Addresses, Cells, Lanes, Selection};
+pub(crate) use model::{Cache, Group, HostPause, Kernel, Manner, TurnEnd, Viewer};
+pub use model::{Missing, StaleRead, Writer};
 pub(crate) use span::Span;
 
 use crate::{DebugInfo, Error, GpuId, GpuSet, Nearest, SourceLine};
@@ -126,6 +129,7 @@ pub(crate) struct Memory {
     freed: VecDeque<Nearest>,
     /// Changes whenever decoded instructions may no longer match memory.
     code_epoch: Cell<u64>,
+    model: Option<Box<RefCell<model::Model>>>,
 }
 
 impl Memory {
@@ -174,6 +178,7 @@ impl Memory {
     /// Returns the addresses that the mapping covered.
     pub(crate) fn unmap(&mut self, address: u64) -> Result<Range<u64>, Error> {
         let place = self.place_to_change(address)?;
+        self.forget(&self.regions[place]);
         let region = self.regions.remove(place);
         self.freed.truncate(FREED_HISTORY - 1);
         self.freed.push_front(region.describe(true));

@@ -1,5 +1,7 @@
 //! A running kernel: its resident workgroups, and their waves' turns.
 
+use std::sync::Arc;
+
 use super::launch::Launch;
 use super::processor::Failure;
 use super::report;
@@ -7,11 +9,13 @@ use super::resident::{Resident, State, Surroundings};
 use crate::Config;
 use crate::check::{Barriers, Rigour};
 use crate::exec::Lds;
-use crate::memory::Memory;
+use crate::memory::{Group, Kernel, Memory, Viewer};
 use crate::scheduler::{Activity, Engine};
 
 /// A dispatch waits for fewer rounds than this, so that later packets can overtake it.
 const START_DELAY: u32 = 3;
+/// One that ends with stores in flight waits this many, so that others can see them out of order.
+const END_DELAY: u32 = 12;
 
 #[derive(Default)]
 pub(super) struct Workgroup {
@@ -34,6 +38,8 @@ pub(super) struct Dispatch {
     /// Places for resident workgroups; one without waves is free.
     groups: Vec<Workgroup>,
     delay: u32,
+    /// Its part in the memory model, if that is on.
+    pub(super) kernel: Option<Arc<Kernel>>,
 }
 
 impl Dispatch {
@@ -41,12 +47,15 @@ impl Dispatch {
         launch: Launch,
         has_barrier_bit: bool,
         config: &Config,
+        memory: &Memory,
         engine: &mut Engine,
     ) -> Self {
         let count = (launch.workgroups().into_iter())
             .fold(1, |count: usize, axis| count.saturating_mul(axis as usize));
         let resident = count.min(config.resident_workgroups.max(1));
+        let (gpu, inputs) = (launch.target.gpu, launch.inputs.clone());
         Self {
+            kernel: (memory.model()).map(|mut it| it.launch(gpu, launch.is_in_cu_mode, inputs)),
             has_barrier_bit,
             host_atomics: !config.without_host_atomics.contains(launch.target.gpu),
             rigour: Rigour::of(config),
@@ -58,7 +67,9 @@ impl Dispatch {
     }
 
     pub(super) fn is_done(&self) -> bool {
-        self.next.is_none() && self.groups.iter().all(|group| group.waves.is_empty())
+        self.delay == 0
+            && self.next.is_none()
+            && self.groups.iter().all(|group| group.waves.is_empty())
     }
 
     /// Fills the free places, and gives each resident wave one turn.
@@ -81,6 +92,9 @@ impl Dispatch {
                 if let Some(rigour) = self.rigour {
                     group.start_checks(rigour, &self.launch);
                 }
+                if let Some(kernel) = &self.kernel {
+                    group.join_model(kernel);
+                }
                 self.next = successor(id, self.launch.workgroups());
             }
             activity = activity.max(group.turn(&self.launch, self.host_atomics, memory, engine)?);
@@ -88,6 +102,12 @@ impl Dispatch {
         if let Some(earlier) = earlier {
             let counters = &mut engine.traffic.counters;
             counters.behind_barriers += counters.work() - earlier;
+        }
+        if let (Some(kernel), Some(model)) = (&self.kernel, memory.model())
+            && self.is_done()
+            && model.has_in_flight(kernel.id)
+        {
+            self.delay = END_DELAY;
         }
         Ok(activity)
     }
@@ -121,6 +141,14 @@ impl Workgroup {
             self.waves.push(resident);
         }
         engine.traffic.counters.waves += u64::from(waves);
+    }
+
+    #[cold]
+    fn join_model(&mut self, kernel: &Arc<Kernel>) {
+        let group = Group::new(kernel, self.id);
+        for resident in &mut self.waves {
+            resident.viewer = Some(Viewer::new(&group, resident.place));
+        }
     }
 
     fn turn(

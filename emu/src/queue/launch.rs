@@ -3,6 +3,8 @@
 //! The fields are those of "Kernel Descriptor" and "Initial Kernel Execution State" in LLVM's
 //! AMDGPUUsage.
 
+use std::ops::Range;
+
 use aqlrt_abi::{KernelDescriptor, KernelDispatch, KernelProperties, PacketId};
 
 use super::port::Port;
@@ -37,6 +39,10 @@ pub(super) struct Launch {
     pub(super) shares_cache: bool,
     /// What each wave starts with.
     pub(super) arguments: ArgumentLoads,
+    /// In CU mode all waves of a workgroup run on one compute unit.
+    pub(super) is_in_cu_mode: bool,
+    /// Where its arguments and its packet lie.
+    pub(super) inputs: [Range<u64>; 2],
     grid: [u32; 3],
     workgroup: [u32; 3],
     entry: u64,
@@ -74,6 +80,12 @@ impl Launch {
             stack_is_dynamic: properties.contains(KernelProperties::USES_DYNAMIC_STACK),
             shares_cache: field(rsrc1, 29, 1) == 0,
             arguments: ArgumentLoads::new(packet.kernarg_address.0, descriptor.kernarg_size),
+            is_in_cu_mode: field(rsrc1, 29, 1) == 0,
+            inputs: [
+                (packet.kernarg_address.0, descriptor.kernarg_size.into()),
+                (origin.packet, size_of::<KernelDispatch>() as u64),
+            ]
+            .map(|(start, bytes)| start..start.saturating_add(bytes)),
             grid: packet.grid_size,
             workgroup: packet.workgroup_size.map(u32::from),
             entry,

@@ -92,6 +92,8 @@ impl Queue {
         let mut core = self.machine.lock();
         if let Some(processor) = core.queues.iter_mut().find(|queue| queue.id == self.id) {
             processor.suspended = suspended;
+            let gpu = processor.gpu;
+            core.memory.settle(gpu);
         }
         self.machine.wake();
     }

@@ -2,10 +2,10 @@
 
 use std::mem::offset_of;
 
-use aqlrt_abi::{AmdSignal, SignalHandle, SignalKind};
+use aqlrt_abi::{AmdSignal, FenceScope, SignalHandle, SignalKind};
 use bytemuck::Pod;
 
-use crate::memory::{Memory, Span};
+use crate::memory::{Kernel, Memory, Span};
 use crate::{Access, Cause, EventId, GpuId, Operation};
 
 /// A packet processor's access to memory. Every load acquires and every store releases, at system
@@ -39,15 +39,31 @@ impl<'m> Port<'m> {
 
     pub(super) fn load<T: Pod>(self, address: u64) -> Result<T, Cause> {
         let mut value = T::zeroed();
+        (self.memory).expose(Access::new(Operation::Load, address, size_of::<T>()));
         self.reach(Operation::Load, address, size_of::<T>())?
             .read(bytemuck::bytes_of_mut(&mut value), align_of::<T>());
         Ok(value)
     }
 
     pub(super) fn store<T: Pod>(self, address: u64, value: T) -> Result<(), Cause> {
+        (self.memory).expose(Access::new(Operation::Store, address, size_of::<T>()));
         self.reach(Operation::Store, address, size_of::<T>())?
             .write(bytemuck::bytes_of(&value), align_of::<T>());
         Ok(())
+    }
+
+    /// A packet's acquire fence, which only the memory model needs.
+    pub(super) fn acquire(self, scope: Option<FenceScope>) {
+        if let (Some(mut model), Some(scope)) = (self.memory.model(), scope) {
+            model.acquire(self.gpu, scope);
+        }
+    }
+
+    /// The same for its release fence, after its `kernel` if it has one.
+    pub(super) fn release(self, scope: Option<FenceScope>, kernel: Option<&Kernel>) {
+        if let (Some(mut model), Some(scope)) = (self.memory.model(), scope) {
+            model.release(self.gpu, kernel.map(|it| it.id), scope);
+        }
     }
 
     /// The user signal that `handle` names, or `None` for the null handle.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use aqlrt_abi::{KernelDispatch, KernelObject, PacketId, PacketType, RawPacket, SignalHandle};
+use aqlrt_abi::{FenceScope, Header, KernelDispatch, KernelObject, PacketId, PacketType};
+use aqlrt_abi::{RawPacket, SignalHandle};
 
 use super::dispatch::Dispatch;
 use super::launch::{Launch, Origin};
@@ -27,6 +28,7 @@ const PACKET_BYTES: usize = size_of::<RawPacket>();
 #[derive(Clone, Copy)]
 struct Ticket {
     id: PacketId,
+    header: Header,
     completion_signal: SignalHandle,
     kernel_object: Option<KernelObject>,
     /// When it started, or 0.
@@ -65,7 +67,7 @@ pub(crate) struct Processor {
     pub(super) suspended: bool,
     pub(crate) on_fault: Option<FaultHandler>,
     faulted: bool,
-    gpu: GpuId,
+    pub(super) gpu: GpuId,
     config: Config,
     ring: Ring,
     scratch: ScratchGrant,
@@ -119,6 +121,7 @@ impl Processor {
     }
 
     pub(super) fn retire(self, memory: &mut Memory) -> Option<FaultHandler> {
+        memory.settle(self.gpu);
         if let Some(copies) = &self.copies {
             // It fails only if the host has unmapped them.
             let _ = memory.unmap(copies.address());
@@ -167,6 +170,7 @@ impl Processor {
         } = failure;
         self.faulted = true;
         self.running.clear();
+        port.memory.settle(self.gpu);
         let ticket = self.current;
         let kernel_object = ticket.and_then(|it| Some(it.kernel_object?.0));
         let image = kernel_object.and_then(|address| LoadedImage::around(address, port));
@@ -250,11 +254,15 @@ impl Processor {
                 }
             }
             Work::Barrier(_) => {
+                port.acquire(ticket.header.acquire());
+                port.release(ticket.header.release(), None);
                 self.slots.complete(ticket.id, engine);
                 self.complete(ticket, port, engine)?;
             }
             Work::InvalidateCaches => {
                 port.memory.invalidate_code();
+                port.acquire(Some(FenceScope::System));
+                port.release(Some(FenceScope::System), None);
                 self.complete(ticket, port, engine)?;
             }
         }
@@ -271,6 +279,7 @@ impl Processor {
         let as_dispatch: KernelDispatch = bytemuck::cast(packet);
         let ticket = Ticket {
             id,
+            header: packet.header(),
             completion_signal: packet.completion_signal(),
             kernel_object: is_dispatch.then_some(as_dispatch.kernel_object),
             started: 0,
@@ -304,6 +313,7 @@ impl Processor {
                 return Ok(false);
             }
         }
+        port.acquire(ticket.header.acquire());
         self.running.push(Running {
             ticket,
             packet_address: origin.packet,
@@ -312,6 +322,7 @@ impl Processor {
                 launch,
                 packet.header.barrier(),
                 &self.config,
+                port.memory,
                 engine,
             )),
         });
@@ -352,6 +363,7 @@ impl Processor {
             self.current = Some(*ticket);
             activity = activity.max(dispatch.turn(port.memory, engine)?);
             if dispatch.is_done() {
+                port.release(ticket.header.release(), dispatch.kernel.as_deref());
                 let done = self.running.swap_remove(place);
                 if done.holds_slot {
                     self.slots.complete(done.ticket.id, engine);

@@ -2,7 +2,7 @@
 
 use crate::check::WaveCheck;
 use crate::exec::{self, Context, Lds, Polling, Scratch, Stop, Target, Trip};
-use crate::memory::{ArgumentLoads, Bus, Memory, Trace};
+use crate::memory::{ArgumentLoads, Bus, Memory, Trace, Viewer};
 use crate::scheduler::{Activity, Engine};
 use crate::wave::{Row, Wave, WaveSize};
 
@@ -49,6 +49,8 @@ pub(super) struct Resident {
     pub(super) state: State,
     pub(super) arguments: ArgumentLoads,
     pub(super) check: Option<Box<WaveCheck>>,
+    /// Its part in the memory model, if that is on.
+    pub(super) viewer: Option<Box<Viewer>>,
     quiet: Quiet,
     polling: Polling,
     /// One for each bank.
@@ -108,6 +110,7 @@ impl Resident {
                 gpu: around.target.gpu,
                 host_atomics: around.host_atomics,
                 traffic: &mut engine.traffic,
+                viewer: self.viewer.as_deref_mut(),
             },
             lds: around.lds,
             scratch: &mut self.scratch,
@@ -122,6 +125,9 @@ impl Resident {
             Some(sampler) => exec::run_sampled(wave, target, code, &mut context, budget, sampler),
         };
         self.arguments = engine.traffic.arguments;
+        if let Some(viewer) = &mut self.viewer {
+            exec::end_modelled_turn(viewer, &stop, engine.traffic.trace, around.memory)?;
+        }
         Ok(match stop? {
             Stop::Preempted => State::Running,
             Stop::Sleep => State::Sleeping,
@@ -178,6 +184,7 @@ impl RegisterPool {
                 state: State::default(),
                 arguments: ArgumentLoads::default(),
                 check: None,
+                viewer: None,
                 quiet: Quiet::default(),
                 polling: Polling::default(),
                 scratch: Default::default(),

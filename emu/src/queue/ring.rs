@@ -8,7 +8,7 @@ use aqlrt_abi::{AmdQueue, Header, PacketId, PacketType, RawPacket};
 
 use super::QueueLayout;
 use super::port::Port;
-use crate::{Cause, Error};
+use crate::{Access, Cause, Error, Operation};
 
 /// What the doorbell holds between rings. No packet has this id.
 const SILENT: u64 = u64::MAX;
@@ -115,6 +115,8 @@ impl Ring {
         if Header::from_bits(first as u16).packet_type() == Some(PacketType::Invalid) {
             return Ok(Head::Unpublished);
         }
+        let body = Access::new(Operation::Load, slot + 4, PACKET_BYTES - 4);
+        port.memory.check_published(body)?;
         let mut words = [first; 16];
         words[1..].copy_from_slice(&port.load::<[u32; 15]>(slot + 4)?);
         self.next = self.next.wrapping_add(1);

@@ -4,6 +4,7 @@ mod checker;
 mod counters;
 mod disassembly;
 mod faults;
+mod fences;
 mod instructions;
 mod mappings;
 mod programs;

@@ -37,7 +37,7 @@ const CASES: &[[&str; 5]] = &[
 const ALLOWED: &[&str] = &[
     "global_load_b32 v4, v[2:3], off\nscratch_load_b32 v4, off, off",
     "ds_load_b32 v4, v1\nds_load_b32 v4, v1",
-    "global_load_d16_hi_b16 v4, v[2:3], off\nglobal_store_b16 v[2:3], v4, off",
+    "global_load_d16_hi_b16 v4, v[2:3], off\nglobal_store_b16 v[2:3], v4, off offset:8",
     "ds_load_u16_d16 v4, v1\nglobal_load_d16_hi_b16 v4, v[2:3], off",
     "global_load_b32 v4, v[2:3], off\nv_mov_b32 v2, 0",
     "global_load_b32 v4, v[2:3], off\ns_waitcnt_vmcnt null, 0\nv_not_b32 v4, v4",
