@@ -55,6 +55,8 @@ pub(crate) struct Wave {
     pub(crate) scc: bool,
     /// The MODE register: rounding in bits 0-3, denormals 4-7, DX10 clamp 8, IEEE 9.
     pub(crate) mode: u32,
+    /// The TRAPSTS register. It holds what the kernel wrote: arithmetic records no exceptions.
+    pub(crate) trap_status: u32,
     pub(crate) size: WaveSize,
     /// One bank for wave32; a second holds lanes 32 to 63 of wave64.
     pub(crate) banks: Box<[Bank]>,
@@ -69,6 +71,7 @@ impl Wave {
             sgpr: [0; 128],
             scc: false,
             mode: 0,
+            trap_status: 0,
             size,
             banks: vec![[Row([0; ROW_LANES]); 256]; banks].into(),
         }

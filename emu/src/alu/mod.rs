@@ -7,6 +7,7 @@
 //! chooses the NaN of an invalid one, which on x86-64 is the same as on the GPU.
 
 mod float;
+pub(crate) mod half;
 mod mode;
 mod operand;
 mod scalar;

@@ -73,8 +73,9 @@ pub(super) fn identify(word: u32, second: u32) -> Option<(u8, Decoded)> {
         0xd8..=0xdb => (8, ds::decode(word, second)),
         0xdc..=0xdf => (8, flat::decode(word, second)),
         0xe0..=0xe3 => (8, buffer::decode(word, second)),
+        0xe8..=0xeb => (8, Some(buffer::decode_typed(word, second))),
         0xf4..=0xf7 => (8, scalar_load::decode(word, second)),
-        0xcd | 0xe8.. => (8, None),
+        0xcd | 0xec.. => (8, None),
         _ => (4, control::decode(word)),
     };
     Some((bytes, decoded.or_else(|| graphics::decode(word))?))

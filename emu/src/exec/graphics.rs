@@ -41,32 +41,6 @@ const IMAGE: Names = &[
     (144, "image_gather4h"),
 ];
 
-const FORMATTED_BUFFER: Names = &[
-    (
-        0,
-        "buffer_load_format_x buffer_load_format_xy buffer_load_format_xyz \
-         buffer_load_format_xyzw buffer_store_format_x buffer_store_format_xy \
-         buffer_store_format_xyz buffer_store_format_xyzw buffer_load_d16_format_x \
-         buffer_load_d16_format_xy buffer_load_d16_format_xyz buffer_load_d16_format_xyzw \
-         buffer_store_d16_format_x buffer_store_d16_format_xy buffer_store_d16_format_xyz \
-         buffer_store_d16_format_xyzw",
-    ),
-    (
-        38,
-        "buffer_load_d16_hi_format_x buffer_store_d16_hi_format_x",
-    ),
-];
-
-const TYPED_BUFFER: Names = &[(
-    0,
-    "tbuffer_load_format_x tbuffer_load_format_xy tbuffer_load_format_xyz \
-     tbuffer_load_format_xyzw tbuffer_store_format_x tbuffer_store_format_xy \
-     tbuffer_store_format_xyz tbuffer_store_format_xyzw tbuffer_load_d16_format_x \
-     tbuffer_load_d16_format_xy tbuffer_load_d16_format_xyz tbuffer_load_d16_format_xyzw \
-     tbuffer_store_d16_format_x tbuffer_store_d16_format_xy tbuffer_store_d16_format_xyz \
-     tbuffer_store_d16_format_xyzw",
-)];
-
 const DS: Names = &[
     (
         24,
@@ -86,7 +60,6 @@ const INTERPOLATION: Names = &[(
 
 pub(super) fn decode(word: u32) -> Option<Decoded> {
     const GRAPHICS: &str = "the emulator has no graphics, image or ray-tracing instructions";
-    const FORMATS: &str = "the emulator does not convert texel formats";
     const SHARED: &str = "the emulator has no global data share, wave sync or ray tracing";
     let (names, opcode, reason): (Names, _, _) = match field(word, 24, 8) {
         0xcd => (INTERPOLATION, field(word, 16, 7), GRAPHICS),
@@ -96,8 +69,6 @@ pub(super) fn decode(word: u32) -> Option<Decoded> {
             GRAPHICS,
         ),
         0xd8..=0xdb => (DS, field(word, 18, 8), SHARED),
-        0xe0..=0xe3 => (FORMATTED_BUFFER, field(word, 18, 8), FORMATS),
-        0xe8..=0xeb => (TYPED_BUFFER, field(word, 15, 4), FORMATS),
         0xf0..=0xf3 => (IMAGE, field(word, 18, 8), GRAPHICS),
         0xf8..=0xfb => (&[(0, "exp")], 0, GRAPHICS),
         _ => return None,

@@ -11,6 +11,7 @@ mod control;
 mod decode;
 mod ds;
 mod flat;
+mod formatted;
 mod graphics;
 mod lds;
 mod modelled;
@@ -21,6 +22,7 @@ mod scalar_load;
 mod scratch;
 #[cfg(test)]
 mod tests;
+mod texel;
 mod text;
 mod transfer;
 

@@ -19,6 +19,9 @@ use crate::{Attributes, Cause, GpuId};
 /// A format's fixed bits, where its opcode lies, how many opcodes it has, and its length in words.
 struct Format(u32, u32, u32, usize);
 
+/// It has the code of an element's format above its opcode.
+const MTBUF: u32 = 0xe800_0000;
+
 const FORMATS: [Format; 14] = [
     Format(0xbf80_0000, 16, 128, 1), // SOPP
     Format(0xbc00_0000, 23, 4, 1),   // s_waitcnt_*
@@ -29,7 +32,7 @@ const FORMATS: [Format; 14] = [
     Format(0xdc01_0000, 18, 128, 2), // SCRATCH
     Format(0xdc02_0000, 18, 128, 2), // GLOBAL
     Format(0xe000_0000, 18, 256, 2), // MUBUF
-    Format(0xe800_0000, 15, 16, 2),  // MTBUF
+    Format(MTBUF, 15, 16, 2),
     Format(0xf000_0000, 18, 256, 2), // MIMG
     Format(0xf800_0000, 16, 1, 2),   // EXP
     Format(0xcd00_0000, 16, 128, 2), // VINTERP
@@ -68,7 +71,11 @@ impl Format {
             free
         };
         let first = self.0 | opcode << self.1 | sparse([0x80, 0x0f, 0x02, 0]) & free;
-        [first, sparse([0, 0, 0x7c, 0])]
+        let second = sparse([0, 0, 0x7c, 0]);
+        match self.0 {
+            MTBUF => [first | random.below(70) << 19, second],
+            _ => [first, second],
+        }
     }
 }
 
@@ -140,6 +147,8 @@ fn seeded_encodings() -> BTreeSet<Vec<u8>> {
             (0..24).for_each(|_| add(format.encode(opcode, &mut random)));
         }
     }
+    let formats = (0..128).map(|code| [MTBUF | code << 19, 0]);
+    encodings.extend(formats.map(|words| bytemuck::bytes_of(&words).to_vec()));
     encodings
 }
 
@@ -195,9 +204,7 @@ fn the_decoder_agrees_with_llvm() {
         [""; 0].each_ref()
     );
 
-    let for_graphics = [
-        "image_", "_format_", "v_interp", "lds_", "_gws_", "_gs_reg", "_bvh_",
-    ];
+    let for_graphics = ["image_", "v_interp", "lds_", "_gws_", "_gs_reg", "_bvh_"];
     let refused: Vec<_> = (theirs.difference(&ran).copied())
         .filter(|name| !for_graphics.iter().any(|part| name.contains(part)))
         .collect();

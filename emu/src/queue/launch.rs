@@ -89,7 +89,7 @@ impl Launch {
             grid: packet.grid_size,
             workgroup: packet.workgroup_size.map(u32::from),
             entry,
-            mode: field(rsrc1, 12, 8) | field(rsrc1, 21, 1) << 8 | field(rsrc1, 23, 1) << 9,
+            mode: first_mode(rsrc1),
             rsrc2,
             sgpr: user_sgprs(packet, properties, origin, scratch_bytes),
         })
@@ -117,6 +117,7 @@ impl Launch {
         wave.pc = self.entry;
         wave.scc = false;
         wave.mode = self.mode;
+        wave.trap_status = 0;
         wave.sgpr = self.sgpr;
         wave.sgpr[sreg::EXEC_LO] = exec as u32;
         wave.sgpr[sreg::EXEC_HI] = (exec >> 32) as u32;
@@ -158,6 +159,12 @@ impl Launch {
             ids & asked_for
         }))
     }
+}
+
+/// Rounding and denormals, DX10 clamp, IEEE mode and FP16 overflow, where MODE has them.
+fn first_mode(rsrc1: u32) -> u32 {
+    let flag = |from, to: u32| field(rsrc1, from, 1) << to;
+    field(rsrc1, 12, 8) | flag(21, 8) | flag(23, 9) | flag(26, 23)
 }
 
 fn check_shape(packet: &KernelDispatch) -> Result<(), Cause> {

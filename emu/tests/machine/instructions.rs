@@ -141,6 +141,11 @@ fn buffers_check_their_range() {
         ("s_or_b32 s9, s9, 12 << 16; s_mov_b32 s10, 40; s_mov_b32 s11, 0x1004000; v_mov_b32 v2, 8; buffer_load_b32 v10, v[1:2], s[8:11], 0 idxen offen", |n| if n < 40 { pattern(3 * n + 2) } else { 0 }),
         ("s_or_b32 s9, s9, 0x40080000; s_mov_b32 s11, 0x11804000; buffer_load_b32 v10, off, s[8:11], 0 offset:4", |n| pattern(n / 8 * 16 + 8 + n % 8)),
         ("s_mov_b32 s11, 0; buffer_load_b32 v10, v2, s[8:11], 0 offen", |_| 0),
+        ("v_mov_b32 v11, 0; buffer_load_b32 v[10:11], v2, s[8:11], 0 offen tfe; s_waitcnt 0; v_add_nc_u32 v10, v10, v11", |n| if n < 25 { pattern(n) } else { 0 }),
+        ("buffer_load_format_x v10, v2, s[8:11], 0 offen", |_| 0),
+        ("v_add_nc_u32 v2, v2, v2; tbuffer_load_format_x v10, v2, s[8:11], 0 format:[BUF_FMT_32_32_UINT] offen", |n| if n < 12 { pattern(2 * n) } else { 0 }),
+        ("tbuffer_store_format_x v1, v1, s[8:11], 0 format:[BUF_FMT_8_UINT] offen; global_load_u8 v10, v1, s[4:5]", |n| n),
+        ("s_mov_b32 s11, 0x3102e00f; buffer_load_format_xy v[10:11], v2, s[8:11], 0 offen; s_waitcnt 0; v_add_nc_u32 v10, v10, v11", |n| 1 + if n < 25 { pattern(n) >> 24 } else { 0 }),
         ("s_buffer_load_b64 s[12:13], s[8:11], 96; s_waitcnt 0; v_add_nc_u32 v10, s12, s13", |_| pattern(24)),
     ]);
 }
@@ -152,6 +157,8 @@ fn control() {
         ("s_call_b64 s[12:13], 1f; v_add_nc_u32 v10, 1, v10; s_branch 2f; 1: v_mov_b32 v10, v1; s_setpc_b64 s[12:13]; 2:", |n| n + 1),
         ("s_mov_b64 vcc, 0; s_cbranch_vccnz 1f; v_mov_b32 v10, 7; s_cbranch_vccz 1f; .long -1; 1:", |_| 7),
         ("s_round_mode 6; s_denorm_mode 9; s_getreg_b32 s12, hwreg(HW_REG_MODE, 0, 8); v_mov_b32 v10, s12", |_| 0x96),
+        ("s_getreg_b32 s12, hwreg(HW_REG_TRAPSTS); s_setreg_imm32_b32 hwreg(HW_REG_TRAPSTS, 1, 4), 0x1b; s_getreg_b32 s13, hwreg(HW_REG_TRAPSTS); v_lshl_or_b32 v10, s12, 8, s13", |_| 0x16),
+        ("s_waitcnt 0; s_getreg_b32 s12, hwreg(HW_REG_IB_STS); v_mov_b32 v10, s12", |_| 0),
         ("s_trap 3; s_icache_inv; s_dcache_inv; buffer_gl1_inv; s_sleep 1; v_mov_b32 v10, v1", |n| n),
     ]);
 }

@@ -5,6 +5,7 @@ mod counters;
 mod disassembly;
 mod faults;
 mod fences;
+mod formats;
 mod instructions;
 mod mappings;
 mod programs;

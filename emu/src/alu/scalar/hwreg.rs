@@ -9,6 +9,7 @@ use crate::wave::{PRIVATE_APERTURE_HI, SHARED_APERTURE_HI, Wave, sreg};
 const MODE: u32 = 1;
 const STATUS: u32 = 2;
 const TRAP_STATUS: u32 = 3;
+const COUNTERS: u32 = 7;
 const MEMORY_BASES: u32 = 15;
 const HW_ID1: u32 = 23;
 const HW_ID2: u32 = 24;
@@ -43,7 +44,7 @@ pub(super) fn text(immediate: u16) -> String {
         TRAP_STATUS => "HW_REG_TRAPSTS",
         5 => "HW_REG_GPR_ALLOC",
         6 => "HW_REG_LDS_ALLOC",
-        7 => "HW_REG_IB_STS",
+        COUNTERS => "HW_REG_IB_STS",
         MEMORY_BASES => "HW_REG_SH_MEM_BASES",
         18 => "HW_REG_PERF_SNAPSHOT_PC_LO",
         19 => "HW_REG_PERF_SNAPSHOT_PC_HI",
@@ -65,8 +66,9 @@ fn reader(register: u32) -> Option<fn(&Wave) -> u32> {
     Some(match register {
         MODE => |wave| wave.mode,
         STATUS => status,
-        // No exception is ever recorded, and every wave runs on the first SIMD.
-        TRAP_STATUS | HW_ID1 | HW_ID2 => |_| 0,
+        TRAP_STATUS => |wave| wave.trap_status,
+        // No access is ever outstanding, and every wave runs on the first SIMD.
+        COUNTERS | HW_ID1 | HW_ID2 => |_| 0,
         MEMORY_BASES => |_| SHARED_APERTURE_HI | PRIVATE_APERTURE_HI >> 16,
         SHADER_CYCLES => |_| cycles(),
         _ => return None,
@@ -90,16 +92,16 @@ pub(super) fn check_readable(immediate: u16) -> Result<(), Refusal> {
     match reader(Selection::new(immediate).register) {
         Some(_) => Ok(()),
         None => Err(
-            "the emulator has only MODE, STATUS, TRAPSTS, SH_MEM_BASES, HW_ID1, HW_ID2 \
-                     and SHADER_CYCLES",
+            "the emulator has only MODE, STATUS, TRAPSTS, IB_STS, SH_MEM_BASES, HW_ID1, HW_ID2 \
+             and SHADER_CYCLES",
         ),
     }
 }
 
 pub(super) fn check_writable(immediate: u16) -> Result<(), Refusal> {
     match Selection::new(immediate).register {
-        MODE => Ok(()),
-        _ => Err("MODE is the only hardware register that the emulator lets a kernel write"),
+        MODE | TRAP_STATUS => Ok(()),
+        _ => Err("a kernel may write only MODE and TRAPSTS"),
     }
 }
 
@@ -112,7 +114,11 @@ pub(super) fn get(wave: &Wave, immediate: u16) -> u32 {
     (reader(register).map_or(0, |read| read(wave)) & mask) >> offset
 }
 
-pub(super) fn set_mode(wave: &mut Wave, immediate: u16, value: u32) {
-    let Selection { offset, mask, .. } = Selection::new(immediate);
-    wave.mode = wave.mode & !mask | value << offset & mask;
+pub(super) fn set(wave: &mut Wave, immediate: u16, value: u32) {
+    let selection = Selection::new(immediate);
+    let register = match selection.register {
+        MODE => &mut wave.mode,
+        _ => &mut wave.trap_status,
+    };
+    *register = *register & !selection.mask | value << selection.offset & selection.mask;
 }

@@ -168,8 +168,8 @@ pub(super) static OPS: &[Op] = ops! { |step, wave|
     Sopk(15) => s_addk_i32(k: i16, d: i32) -> (i32, bool) = d.overflowing_add(k.into());
     Sopk(16) => s_mulk_i32(k: i16, d: i32) -> i32 = d.wrapping_mul(k.into());
     GETREG => s_getreg_b32(k: u16) -> u32 = hwreg::get(wave, k);
-    SETREG => s_setreg_b32(k: u16, d: u32) -> () = hwreg::set_mode(wave, k, d);
-    SETREG_IMMEDIATE => s_setreg_imm32_b32(k: u16, d: u32) -> () = hwreg::set_mode(wave, k, d);
+    SETREG => s_setreg_b32(k: u16, d: u32) -> () = hwreg::set(wave, k, d);
+    SETREG_IMMEDIATE => s_setreg_imm32_b32(k: u16, d: u32) -> () = hwreg::set(wave, k, d);
     CALL => s_call_b64(k: i16) -> u64 = call(wave, k), jumps: true;
 
     Sopc(0) => s_cmp_eq_i32(a: i32, b: i32) -> bool = a == b;

@@ -1,4 +1,4 @@
-//! The operands of images, texel formats, interpolation and exports.
+//! The operands of images, interpolation and exports.
 
 use super::memory::CACHE_POLICY;
 use crate::disassembly::syntax::{Statement, list, scalar, vgprs};
@@ -76,45 +76,6 @@ pub(super) fn image(name: &str, [word, second, third]: [u32; 3]) -> Option<State
     text.flags(second, &[("tfe", 21), ("lwe", 22)]);
     text.flags(word, &[("d16", 17)]);
     Some(text)
-}
-
-/// The `format` modifier of a typed buffer instruction.
-pub(super) fn texel_format(text: &mut Statement, format: u32) {
-    const NUMBERS: [&str; 7] = [
-        "UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "FLOAT",
-    ];
-    /// In the order of their codes, each with a bit for each of `NUMBERS` that it can hold.
-    const LAYOUTS: [(&str, u32); 14] = [
-        ("8", 0x3f),
-        ("16", 0x7f),
-        ("8_8", 0x3f),
-        ("32", 0x70),
-        ("16_16", 0x7f),
-        ("10_11_11", 0x40),
-        ("11_11_10", 0x40),
-        ("10_10_10_2", 0x33),
-        ("2_10_10_10", 0x3f),
-        ("8_8_8_8", 0x3f),
-        ("32_32", 0x70),
-        ("16_16_16_16", 0x7f),
-        ("32_32_32", 0x70),
-        ("32_32_32_32", 0x70),
-    ];
-    let mut formats = LAYOUTS.into_iter().flat_map(|(layout, held)| {
-        let numbers = (0..)
-            .zip(NUMBERS)
-            .filter(move |&(at, _)| field(held, at, 1) != 0);
-        numbers.map(move |(_, number)| (layout, number))
-    });
-    match (format, formats.nth(format.saturating_sub(1) as usize)) {
-        (0, _) => text.modifier("format:[BUF_FMT_INVALID]"),
-        // The assembler's default.
-        (1, _) => {}
-        (_, Some((layout, number))) => {
-            text.modifier(format_args!("format:[BUF_FMT_{layout}_{number}]"));
-        }
-        (_, None) => text.number("format", format),
-    }
 }
 
 pub(super) fn interpolation(

@@ -1,7 +1,7 @@
 //! The operands of the SMEM, FLAT, MUBUF and MTBUF formats.
 
-use super::graphics::texel_format;
 use crate::disassembly::syntax::{Statement, integer, scalar, vgprs};
+use crate::exec::texel::Format;
 use crate::exec::transfer::{self, Kind, LOAD, STORE};
 use crate::exec::{field, signed};
 use crate::wave::sreg;
@@ -115,4 +115,15 @@ pub(super) fn buffer(text: &mut Statement, name: &str, word: u32, second: u32) -
     text.flags(word, &CACHE_POLICY);
     text.flags(second, &[("tfe", 21)]);
     Some(())
+}
+
+/// The `format` modifier of a typed buffer instruction.
+fn texel_format(text: &mut Statement, code: u32) {
+    match (code, Format::new(code)) {
+        (0, _) => text.modifier("format:[BUF_FMT_INVALID]"),
+        // The assembler's default.
+        (1, _) => {}
+        (_, Some(format)) => text.modifier(format_args!("format:[{format}]")),
+        (_, None) => text.number("format", code),
+    }
 }
