@@ -87,6 +87,8 @@ pub struct Config {
     /// With `check`, also faults at what is allowed but is usually a mistake: races on single words
     /// of LDS, and work-items that return before a barrier.
     pub strict: bool,
+    /// Whether to leave the host's AVX2 unused, and run the code that other hosts run.
+    pub portable: bool,
     /// How many workgroups of one dispatch are resident at a time. Default 8.
     pub resident_workgroups: usize,
     /// GPUs whose link to the host carries no atomics.
@@ -114,6 +116,7 @@ impl Default for Config {
             seed: 0,
             check: false,
             strict: false,
+            portable: false,
             resident_workgroups: 8,
             without_host_atomics: GpuSet::NONE,
             slot_release: None,

@@ -52,7 +52,7 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
     let mut engine = Engine {
         clock: machine.clock,
         random: Random::new(machine.config.seed),
-        code: CodeCache::default(),
+        code: CodeCache::new(machine.config.portable),
         registers: RegisterPool::default(),
         traffic: Traffic::default(),
         samplers: Vec::new(),

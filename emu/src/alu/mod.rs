@@ -20,8 +20,10 @@ mod vector;
 use std::fmt;
 
 use crate::wave::{Wave, WaveSize};
+pub(crate) use float::atomic::{FloatAtomic, Flush};
+pub(crate) use operand::inline_constant;
 pub(crate) use text::print;
-use vector::Simd;
+pub(crate) use vector::Simd;
 
 /// Why some words are not an instruction that can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,11 +70,7 @@ enum Body {
 }
 
 /// Decodes the instruction that starts at `words[0]`; words past its end are ignored.
-pub(crate) fn decode(words: [u32; 3], size: WaveSize) -> Result<Inst, DecodeError> {
-    decode_for(words, size, Simd::best())
-}
-
-fn decode_for(words: [u32; 3], size: WaveSize, simd: Simd) -> Result<Inst, DecodeError> {
+pub(crate) fn decode(words: [u32; 3], size: WaveSize, simd: Simd) -> Result<Inst, DecodeError> {
     match words[0] >> 30 {
         0b10 => scalar::decode(words),
         _ => vector::decode(words, size, simd),

@@ -156,6 +156,12 @@ impl Uniform {
     }
 }
 
+/// The 32 bits that an operand code stands for, if it needs neither a register nor a literal.
+pub(crate) fn inline_constant(code: u32) -> Option<u32> {
+    let [low, _] = Uniform::decode(code, Type::B32, 0).ok()?.as_constant()?;
+    (code != LITERAL).then_some(low)
+}
+
 /// The bits of the `f16` that one of [`INLINE_FLOAT_CODES`] stands for.
 pub(super) fn inline_half(code: u32) -> u64 {
     inline_float(

@@ -1,5 +1,7 @@
 //! What each atomic does to a word, whichever memory holds it.
 
+use crate::alu::{FloatAtomic, Flush};
+
 /// A read-modify-write. Its first operand is the data; a second is what it compares with or adds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Atomic {
@@ -22,17 +24,22 @@ pub(super) enum Atomic {
     Wrap,
     /// Each half is stored, less its top bit, if that bit is set.
     ConditionalSwap,
-    FloatCompareSwap,
-    FloatMin,
-    FloatMax,
-    FloatAdd,
+    Float(FloatAtomic, Flush),
 }
+
+pub(super) const FLOAT_SWAP: Atomic = Atomic::Float(FloatAtomic::CompareSwap, Flush::Nothing);
+pub(super) const FLOAT_MIN: Atomic = Atomic::Float(FloatAtomic::Min, Flush::Nothing);
+pub(super) const FLOAT_MAX: Atomic = Atomic::Float(FloatAtomic::Max, Flush::Nothing);
+pub(super) const FLOAT_ADD: Atomic = Atomic::Float(FloatAtomic::Add, Flush::Nothing);
 
 impl Atomic {
     pub(super) fn has_second_operand(self) -> bool {
         matches!(
             self,
-            Self::CompareSwap | Self::FloatCompareSwap | Self::MaskOr | Self::Wrap
+            Self::CompareSwap
+                | Self::Float(FloatAtomic::CompareSwap, _)
+                | Self::MaskOr
+                | Self::Wrap
         )
     }
 
@@ -45,16 +52,7 @@ impl Atomic {
     pub(super) fn apply(self, bytes: usize, old: u64, data: u64, second: u64) -> u64 {
         let spare = 64 - 8 * bytes as u32;
         let signed = |value: u64| (value << spare).cast_signed();
-        let float = |value: u64| match bytes {
-            4 => f32::from_bits(value as u32).into(),
-            _ => f64::from_bits(value),
-        };
         let data_if = |taken| if taken { data } else { old };
-        // A NaN loses to any number, and -0 is less than +0.
-        let float_extreme = |side| {
-            let (old, data): (f64, f64) = (float(old), float(data));
-            data_if(!data.is_nan() && (old.is_nan() || data.total_cmp(&old) == side))
-        };
         let new = match self {
             Self::Swap => data,
             Self::CompareSwap => data_if(old == second),
@@ -80,13 +78,7 @@ impl Atomic {
                 let taken = (flags >> 31) * u64::from(u32::MAX);
                 old & !taken | data & taken & !flags
             }
-            Self::FloatCompareSwap => data_if(float(old) == float(second)),
-            Self::FloatMin => float_extreme(std::cmp::Ordering::Less),
-            Self::FloatMax => float_extreme(std::cmp::Ordering::Greater),
-            Self::FloatAdd => {
-                let sum = f32::from_bits(old as u32) + f32::from_bits(data as u32);
-                sum.to_bits().into()
-            }
+            Self::Float(atomic, flush) => atomic.apply(bytes, flush, [old, data, second]),
         };
         new << spare >> spare
     }

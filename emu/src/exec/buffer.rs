@@ -6,6 +6,7 @@ use super::formatted::{self, Conversion};
 use super::transfer::{self, Kind, Transfer, displaced, for_each_bank, positions};
 use super::{Trip, field};
 use crate::Cause;
+use crate::alu::inline_constant;
 use crate::memory::{Addresses, Bus, Cache, Cells, Hint, Lanes};
 use crate::wave::{Bank, ROW_LANES, Row, Wave};
 
@@ -72,7 +73,7 @@ impl Resource {
 #[derive(Clone, Copy)]
 enum ScalarOffset {
     Register(u8),
-    Constant(i8),
+    Constant(u32),
 }
 
 pub(super) struct Buffer {
@@ -126,9 +127,10 @@ fn bind(
     }
     let scalar_offset = match scalar {
         0..128 => ScalarOffset::Register(scalar),
-        128..=192 => ScalarOffset::Constant((scalar - 128) as i8),
-        193..=208 => ScalarOffset::Constant(-((scalar - 192) as i8)),
-        _ => return Err("its scalar offset must be a register or an integer"),
+        _ => ScalarOffset::Constant(
+            inline_constant(scalar.into())
+                .ok_or("its scalar offset must be a register or an inline constant")?,
+        ),
     };
     let returns = field(word, 14, 1) != 0;
     Ok(Op::Buffer(Buffer {
@@ -198,7 +200,7 @@ impl Buffer {
         let resource = Resource::read(wave, self.resource);
         let scalar_offset = u64::from(match self.scalar_offset {
             ScalarOffset::Register(register) => wave.sgpr[usize::from(register)],
-            ScalarOffset::Constant(value) => i32::from(value).cast_unsigned(),
+            ScalarOffset::Constant(value) => value,
         });
         self.transfer.issue(wave, bus);
         for_each_bank(wave, |bank_index, bank, lanes| {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use super::decode::{Inst, decode};
 use super::{Target, Trip, checked};
+use crate::alu::Simd;
 use crate::check::Effect;
 use crate::memory::{Bus, Hint, Memory};
 use crate::{Access, Cause, Operation};
@@ -28,6 +29,7 @@ pub(super) struct Block {
 }
 
 pub(crate) struct CodeCache {
+    simd: Simd,
     epoch: u64,
     blocks: Vec<Block>,
     places: HashMap<(u64, Target), u32>,
@@ -35,18 +37,21 @@ pub(crate) struct CodeCache {
     recent: Box<[u32; RECENT_SLOTS]>,
 }
 
-impl Default for CodeCache {
-    fn default() -> Self {
+impl CodeCache {
+    pub(crate) fn new(portable: bool) -> Self {
         Self {
+            simd: if portable {
+                Simd::PORTABLE
+            } else {
+                Simd::best()
+            },
             epoch: 0,
             blocks: Vec::new(),
             places: HashMap::new(),
             recent: Box::new([0; RECENT_SLOTS]),
         }
     }
-}
 
-impl CodeCache {
     /// Forgets everything if code may have changed.
     #[inline]
     pub(super) fn refresh(&mut self, memory: &Memory) {
@@ -78,7 +83,8 @@ impl CodeCache {
             return Ok(place);
         }
         let place = self.blocks.len() as u32;
-        self.blocks.push(Block::read(start, target, bus)?);
+        self.blocks
+            .push(Block::read(start, target, self.simd, bus)?);
         self.places.insert((start, target), place);
         Ok(place)
     }
@@ -86,8 +92,8 @@ impl CodeCache {
 
 impl Block {
     /// A bad instruction faults only when a wave reaches it, so a block ends before one.
-    fn read(start: u64, target: Target, bus: &mut Bus<'_>) -> Result<Self, Box<Trip>> {
-        let mut last = fetch(start, target, bus).map_err(|mut trip| {
+    fn read(start: u64, target: Target, simd: Simd, bus: &mut Bus<'_>) -> Result<Self, Box<Trip>> {
+        let mut last = fetch(start, target, simd, bus).map_err(|mut trip| {
             trip.pc = start;
             trip
         })?;
@@ -95,7 +101,7 @@ impl Block {
         let mut length = 1;
         while length < MAX_BLOCK_LENGTH
             && !last.ends_block()
-            && let Ok(next) = fetch(last.next, target, bus)
+            && let Ok(next) = fetch(last.next, target, simd, bus)
         {
             let previous = std::mem::replace(&mut last, next);
             insts.extend((!previous.does_nothing()).then_some(previous));
@@ -120,7 +126,12 @@ impl Block {
     }
 }
 
-pub(super) fn fetch(pc: u64, target: Target, bus: &mut Bus<'_>) -> Result<Inst, Box<Trip>> {
+pub(super) fn fetch(
+    pc: u64,
+    target: Target,
+    simd: Simd,
+    bus: &mut Bus<'_>,
+) -> Result<Inst, Box<Trip>> {
     let access = |bytes| Access::new(Operation::Fetch, pc, bytes);
     if !pc.is_multiple_of(4) {
         return Err(Cause::Misaligned(access(4)).into());
@@ -129,7 +140,7 @@ pub(super) fn fetch(pc: u64, target: Target, bus: &mut Bus<'_>) -> Result<Inst, 
     let mut words = [0u32; 3];
     let count = (bus.room(pc, &hint) / 4).clamp(1, 3) as usize;
     (bus.reach(access(4 * count), &hint)?).read(bytemuck::cast_slice_mut(&mut words[..count]), 4);
-    let inst = decode(words, pc, target.size)?;
+    let inst = decode(words, pc, target.size, simd)?;
     if usize::from(inst.bytes) > 4 * count {
         return Err(Cause::OutOfBounds(access(inst.bytes.into())).into());
     }

@@ -7,7 +7,7 @@ use super::flat::{self, Flat};
 use super::scalar_load::{self, ScalarLoad};
 use super::{field, graphics};
 use crate::Cause;
-use crate::alu::{self, DecodeError};
+use crate::alu::{self, DecodeError, Simd};
 use crate::wave::WaveSize;
 
 /// It has a tag of its own, which is quicker to test than one packed into its fields.
@@ -82,13 +82,13 @@ pub(super) fn identify(word: u32, second: u32) -> Option<(u8, Decoded)> {
 }
 
 /// Decodes the instruction at `pc`, which starts at `words[0]`.
-pub(super) fn decode(words: [u32; 3], pc: u64, size: WaveSize) -> Result<Inst, Cause> {
-    let (mnemonic, op, bytes) = match identify(words[0], words[1]) {
+pub(super) fn decode(words: [u32; 3], pc: u64, size: WaveSize, simd: Simd) -> Result<Inst, Cause> {
+    let (mnemonic, mut op, bytes) = match identify(words[0], words[1]) {
         Some((bytes, (mnemonic, Ok(op)))) => (mnemonic, op, bytes),
         Some((_, (mnemonic, Err(reason)))) => {
             return Err(Cause::RefusedInstruction { mnemonic, reason });
         }
-        None => match alu::decode(words, size) {
+        None => match alu::decode(words, size, simd) {
             Ok(alu) => {
                 let bytes = alu.bytes() as u8;
                 (alu.mnemonic(), Op::Alu(alu), bytes)
@@ -99,6 +99,9 @@ pub(super) fn decode(words: [u32; 3], pc: u64, size: WaveSize) -> Result<Inst, C
             }
         },
     };
+    if let Op::Flat(flat) = &mut op {
+        flat.simd = simd;
+    }
     Ok(Inst {
         op,
         next: pc + u64::from(bytes),

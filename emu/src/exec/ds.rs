@@ -1,10 +1,11 @@
 //! The DS format.
 
-use super::atomic::Atomic;
+use super::atomic::{Atomic, FLOAT_ADD, FLOAT_MAX, FLOAT_MIN, FLOAT_SWAP};
 use super::control::Control;
 use super::decode::{Decoded, Op};
 use super::transfer::{Kind, LOAD, Part, STORE, Transfer, displaced, for_each_bank, positions};
 use super::{Context, Trip, field, permute};
+use crate::alu::Flush;
 use crate::memory::Lanes;
 use crate::wave::{Bank, ROW_LANES, Row, Wave, sreg};
 
@@ -71,14 +72,14 @@ pub(super) fn operation(opcode: u32) -> Option<(&'static str, Form, Kind, u8)> {
         11 "xor" "b" Xor;
         12 "mskor" "b" MaskOr;
         16 "cmpstore" "b" CompareSwap;
-        17 "cmpstore" "f" FloatCompareSwap;
-        18 "min" "f" FloatMin;
-        19 "max" "f" FloatMax;
+        17 "cmpstore" "f" FLOAT_SWAP;
+        18 "min" "f" FLOAT_MIN;
+        19 "max" "f" FLOAT_MAX;
         ==
         13 "store_b32" One, STORE, 4;
         14 "store_2addr_b32" Two(1), STORE, 4;
         15 "store_2addr_stride64_b32" Two(64), STORE, 4;
-        21 "add_f32" One, Atomic(FloatAdd), 4;
+        21 "add_f32" One, Atomic(FLOAT_ADD), 4;
         30 "store_b8" One, STORE, 1;
         31 "store_b16" One, STORE, 2;
         45 "storexchg_rtn_b32" One, Atomic(Swap), 4;
@@ -104,7 +105,7 @@ pub(super) fn operation(opcode: u32) -> Option<(&'static str, Form, Kind, u8)> {
         118 "load_b64" One, LOAD, 8;
         119 "load_2addr_b64" Two(1), LOAD, 8;
         120 "load_2addr_stride64_b64" Two(64), LOAD, 8;
-        121 "add_rtn_f32" One, Atomic(FloatAdd), 4;
+        121 "add_rtn_f32" One, Atomic(FLOAT_ADD), 4;
         126 "condxchg32_rtn_b64" One, Atomic(ConditionalSwap), 8;
         160 "store_b8_d16_hi" One, Store(High), 1;
         161 "store_b16_d16_hi" One, Store(High), 2;
@@ -164,6 +165,15 @@ impl Ds {
         }
     }
 
+    /// Float atomics on LDS treat denormals as arithmetic does.
+    fn transfer_in_mode(&self, mode: u32) -> Transfer {
+        let mut transfer = self.transfer;
+        if let Kind::Atomic(Atomic::Float(_, flush)) = &mut transfer.kind {
+            *flush = Flush::in_mode(mode, transfer.bytes);
+        }
+        transfer
+    }
+
     fn second_transfer(&self) -> Transfer {
         Transfer {
             data: self.transfer.second,
@@ -178,7 +188,7 @@ impl Ds {
         wave: &mut Wave,
         context: &mut Context<'_>,
     ) -> Result<(), Box<Trip>> {
-        let transfer = &self.transfer;
+        let transfer = &self.transfer_in_mode(wave.mode);
         let from_m0 = field(wave.sgpr[sreg::M0], 0, 16) + u32::from(self.offset);
         let active = wave.exec().count_ones();
         let mut counter = None;

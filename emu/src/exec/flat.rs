@@ -8,6 +8,7 @@ use super::transfer::{
     self, Kind, LOAD, STORE, Transfer, ascends, displaced, for_each_bank, positions,
 };
 use super::{Context, Trip, field, sgpr_pair, signed};
+use crate::alu::Simd;
 use crate::memory::{Addresses, Bus, Hint, Lanes};
 use crate::wave::{Bank, PRIVATE_APERTURE_HI, ROW_LANES, Row, SHARED_APERTURE_HI, Wave, sreg};
 use crate::{Access, Operation};
@@ -40,6 +41,7 @@ pub(super) struct Flat {
     offset: i16,
     /// Whether it reads past the caches.
     pub(super) watches: bool,
+    pub(super) simd: Simd,
     hint: Hint,
 }
 
@@ -86,6 +88,7 @@ pub(super) fn decode(word: u32, second: u32) -> Option<Decoded> {
             _ => signed(word, 13) as i16,
         },
         watches: returns && !matches!(kind, Kind::Store(_)),
+        simd: Simd::PORTABLE,
         hint: Hint::default(),
     };
     Some((mnemonic, Ok(Op::Flat(flat))))
@@ -111,9 +114,8 @@ impl Flat {
         let base = self.base.map_or(0, |base| sgpr_pair(wave, base.into()));
         let base = base.wrapping_add_signed(self.offset.into());
         for_each_bank(wave, |index, bank, lanes| {
-            // The unit tests take the portable path, and the integration tests this one.
             #[cfg(target_arch = "x86_64")]
-            if !cfg!(test) && is_x86_feature_detected!("avx2") {
+            if self.simd.has_avx2() {
                 // SAFETY: the host has AVX2.
                 return unsafe {
                     match lanes == Lanes::ALL

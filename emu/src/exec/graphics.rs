@@ -59,7 +59,7 @@ const INTERPOLATION: Names = &[(
 )];
 
 pub(super) fn decode(word: u32) -> Option<Decoded> {
-    const GRAPHICS: &str = "the emulator has no graphics, image or ray-tracing instructions";
+    const GRAPHICS: &str = "the emulator has no graphics, images or ray tracing";
     const SHARED: &str = "the emulator has no global data share, wave sync or ray tracing";
     let (names, opcode, reason): (Names, _, _) = match field(word, 24, 8) {
         0xcd => (INTERPOLATION, field(word, 16, 7), GRAPHICS),

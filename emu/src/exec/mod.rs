@@ -8,6 +8,8 @@ mod buffer;
 mod cache;
 mod checked;
 mod control;
+#[cfg(test)]
+mod coverage;
 mod decode;
 mod ds;
 mod flat;

@@ -2,6 +2,7 @@
 
 use super::cache::{MAX_BLOCK_LENGTH, fetch};
 use super::{CodeCache, Context, Stop, Target, Trip, run};
+use crate::alu::Simd;
 use crate::sampling::Sampler;
 use crate::wave::Wave;
 
@@ -24,7 +25,7 @@ pub(crate) fn run_sampled(
         let spent = (counted(context) - before) as u32;
         // From memory, because a block leaves out the instructions that do nothing.
         let addresses = std::iter::from_fn(|| {
-            let inst = fetch(next, target, &mut context.bus).ok()?;
+            let inst = fetch(next, target, Simd::PORTABLE, &mut context.bus).ok()?;
             Some(std::mem::replace(&mut next, inst.next))
         });
         sampler.count(spent, addresses);

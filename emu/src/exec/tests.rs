@@ -9,6 +9,7 @@ use std::ptr::NonNull;
 
 use super::decode::decode;
 use super::{CodeCache, Context, Lds, Scratch, Stop, Target, run};
+use crate::alu::Simd;
 use crate::disassembly::Instruction;
 use crate::machine::Clock;
 use crate::memory::{Bus, Memory, Traffic};
@@ -109,6 +110,22 @@ fn disassemble(encodings: &BTreeSet<Vec<u8>>) -> BTreeMap<Vec<u8>, String> {
         .collect()
 }
 
+fn rejected_by_the_assembler<'a>(texts: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
+    let texts: Vec<_> = texts.map(String::as_str).collect();
+    let mut assembler = tools::tool("llvm-mc");
+    assembler.args(["-triple=amdgcn", "-mcpu=gfx1100", "-mattr=+real-true16"]);
+    let errors = tools::pipe_unchecked(&mut assembler, &texts.join("\n")).stderr;
+    // It quotes each line that it cannot read back.
+    let lines = str::from_utf8(&errors).unwrap().lines();
+    lines.map(str::to_owned).collect()
+}
+
+fn padded(bytes: &[u8]) -> [u32; 3] {
+    let mut words = [0; 3];
+    bytemuck::bytes_of_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+    words
+}
+
 /// One more than the highest vector register in some assembly.
 fn vgprs_named(text: &str) -> u32 {
     let last = |operand: &str| {
@@ -123,9 +140,7 @@ fn vgprs_named(text: &str) -> u32 {
 
 /// Our name for an encoding, and its length and vector registers unless it is refused.
 fn read(bytes: &[u8]) -> Option<(&'static str, Option<(usize, u32)>)> {
-    let mut words = [0u32; 3];
-    bytemuck::bytes_of_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-    match decode(words, 0, WaveSize::Wave32) {
+    match decode(padded(bytes), 0, WaveSize::Wave32, Simd::best()) {
         Ok(inst) => Some((inst.mnemonic, Some((inst.bytes.into(), inst.vgprs())))),
         Err(Cause::RefusedInstruction { mnemonic, .. }) => Some((mnemonic, None)),
         Err(_) => None,
@@ -160,16 +175,11 @@ fn the_text_is_llvms() {
     let apart = images.map(|it| [&[it[0] | 1], &it[1..], &[7, 3, 90, 20]].concat());
     encodings.extend(apart.collect::<Vec<_>>());
     let llvm = disassemble(&encodings);
-    let texts: Vec<_> = llvm.values().map(String::as_str).collect();
-    let mut assembler = tools::tool("llvm-mc");
-    assembler.args(["-triple=amdgcn", "-mcpu=gfx1100", "-mattr=+real-true16"]);
-    let errors = tools::pipe_unchecked(&mut assembler, &texts.join("\n")).stderr;
-    // It quotes each line that it cannot read back.
-    let rejected: BTreeSet<_> = str::from_utf8(&errors).unwrap().lines().collect();
+    let rejected = rejected_by_the_assembler(llvm.values());
     let (mut compared, mut differences) = (0, Vec::new());
     for (bytes, text) in &llvm {
         let ours = Instruction::read(bytes, 0, WaveSize::Wave32).unwrap();
-        if !rejected.contains(&**text) {
+        if !rejected.contains(text) {
             compared += 1;
             if (&ours.to_string(), ours.encoding()) != (text, bytes) {
                 differences.push(format!("{bytes:02x?}: `{ours}`, not `{text}`"));
@@ -221,6 +231,32 @@ fn the_decoder_agrees_with_llvm() {
 }
 
 #[test]
+fn operands_that_llvm_assembles_are_refused_for_few_reasons() {
+    let llvm = disassemble(&seeded_encodings());
+    let rejected = rejected_by_the_assembler(llvm.values());
+    let (mut ran, mut refused) = (BTreeSet::new(), Vec::new());
+    for (bytes, _) in llvm.iter().filter(|(_, text)| !rejected.contains(*text)) {
+        match decode(padded(bytes), 0, WaveSize::Wave64, Simd::best()) {
+            Ok(inst) => drop(ran.insert(inst.mnemonic)),
+            Err(Cause::RefusedInstruction { mnemonic, reason }) => refused.push((mnemonic, reason)),
+            Err(cause) => panic!("{bytes:02x?}: {cause}"),
+        }
+    }
+    refused.retain(|(mnemonic, _)| ran.contains(mnemonic));
+    let reasons: BTreeSet<_> = refused.iter().map(|&(_, reason)| reason).collect();
+    assert_eq!(
+        Vec::from_iter(reasons),
+        [
+            "a kernel may send only MSG_INTERRUPT and MSG_DEALLOC_VGPRS",
+            "its format must be one of gfx1100's",
+            "no debugger is there to resume a halted wave",
+            "the emulator answers only MSG_RTN_GET_REALTIME",
+            "the emulator has no global data share"
+        ]
+    );
+}
+
+#[test]
 fn arbitrary_words_touch_only_mapped_memory_and_never_panic() {
     const CODE: u64 = 0x1_0000;
     const DATA: u64 = 0x100;
@@ -239,7 +275,7 @@ fn arbitrary_words_touch_only_mapped_memory_and_never_panic() {
             .unwrap();
     }
     let mut random = Random::new(2);
-    let (mut cache, mut traffic) = (CodeCache::default(), Traffic::default());
+    let (mut cache, mut traffic) = (CodeCache::new(true), Traffic::default());
     let (mut lds, mut scratch) = (Lds::default(), <[Scratch; 2]>::default());
     lds.reset(5000);
     let mut ended = 0;

@@ -1,7 +1,7 @@
 //! What loads, stores and atomics do with registers, however they find their addresses.
 
 use super::Trip;
-use super::atomic::Atomic;
+use super::atomic::{Atomic, FLOAT_ADD, FLOAT_MAX, FLOAT_MIN, FLOAT_SWAP};
 use crate::memory::{Addresses, Bus, Cells, Hint, Lanes, Manner, Span};
 use crate::wave::{Bank, ROW_LANES, Row, Wave};
 use crate::{Access, Cause, Operation};
@@ -108,10 +108,10 @@ pub(super) fn operation(opcode: u32) -> Option<([&'static str; 4], Kind, u8)> {
         75 "atomic_xor_b64" Atomic(Xor), 8;
         76 "atomic_inc_u64" Atomic(Increment), 8;
         77 "atomic_dec_u64" Atomic(Decrement), 8;
-        80 "atomic_cmpswap_f32" Atomic(FloatCompareSwap), 4;
-        81 "atomic_min_f32" Atomic(FloatMin), 4;
-        82 "atomic_max_f32" Atomic(FloatMax), 4;
-        86 "atomic_add_f32" Atomic(FloatAdd), 4;
+        80 "atomic_cmpswap_f32" Atomic(FLOAT_SWAP), 4;
+        81 "atomic_min_f32" Atomic(FLOAT_MIN), 4;
+        82 "atomic_max_f32" Atomic(FLOAT_MAX), 4;
+        86 "atomic_add_f32" Atomic(FLOAT_ADD), 4;
     }
 }
 

@@ -51,9 +51,12 @@ fn check(cases: &[Case]) {
         kernels.collect::<String>()
     );
     let contents: Vec<_> = (0..MEMORY_WORDS as u32).map(pattern).collect();
-    let rig = Rig::new();
-    for build in [Build::WAVE32, Build::WAVE64] {
-        let image = rig.load(&build.compile(&source));
+    let objects = [Build::WAVE32, Build::WAVE64].map(|build| (build, build.compile(&source)));
+    let rigs = Rig::on_each_host();
+    for (rig, (build, object)) in
+        (rigs.iter()).flat_map(|rig| objects.iter().map(move |it| (rig, it)))
+    {
+        let image = rig.load(object);
         for (index, (assembly, expected)) in cases.iter().enumerate() {
             let out = rig.private(&vec![0u32; build.lanes as usize]);
             let memory = rig.private(&contents);
@@ -112,6 +115,39 @@ fn atomics() {
     ]);
 }
 
+/// Each case stores `v4`, works on it with `v5` and `v6`, and loads the result.
+#[test]
+#[rustfmt::skip]
+fn float_atomics_on_nans_and_denormals() {
+    macro_rules! lds {
+        ($mode:literal, $name:literal, $old:literal, $data:literal $(, $expected:literal)? => $new:literal) => {
+            (concat!(
+                "s_denorm_mode ", $mode, "; v_mov_b32 v4, ", $old, "; v_mov_b32 v5, ", $data, ";",
+                $("v_mov_b32 v6, ", $expected, ";",)?
+                "ds_store_b32 v2, v4;", $name, "; ds_load_b32 v10, v2"
+            ), |_| $new)
+        };
+    }
+    check(&[
+        lds!(15, "ds_add_f32 v2, v5", 1, 2 => 3),
+        lds!(14, "ds_add_f32 v2, v5", 0x80_0000, 2 => 0x80_0000),
+        lds!(14, "ds_add_f32 v2, v5", 0x80_0001, 0x8080_0000 => 1),
+        lds!(13, "ds_add_f32 v2, v5", 0x80_0000, 2 => 0x80_0002),
+        lds!(13, "ds_add_f32 v2, v5", 1, 2 => 0),
+        lds!(3, "ds_add_f32 v2, v5", 1, 2 => 3),
+        lds!(15, "ds_add_f32 v2, v5", 0x7f80_0001, 0x7fc0_0002 => 0x7fc0_0001),
+        lds!(15, "ds_add_f32 v2, v5", 0x7f80_0000, 0xff80_0000 => 0xffc0_0000),
+        lds!(15, "ds_max_f32 v2, v5", 0x7f80_0001, 5 => 0x7fc0_0001),
+        lds!(15, "ds_min_f32 v2, v5", 5, 0x7f80_0001 => 0x7fc0_0001),
+        lds!(15, "ds_min_f32 v2, v5", 0, 0x8000_0000 => 0x8000_0000),
+        lds!(12, "ds_min_f32 v2, v5", 0x3f80_0000, 5 => 5),
+        lds!(15, "ds_cmpstore_f32 v2, v5, v6", 1, 0x3f80_0000, 2 => 1),
+        lds!(12, "ds_cmpstore_f32 v2, v5, v6", 1, 0x3f80_0000, 2 => 0x3f80_0000),
+        lds!(12, "ds_cmpstore_f32 v2, v5, v6", 0, 7, 0 => 0),
+        ("v_mov_b32 v4, 0x7f800001; global_atomic_max_f32 v2, v4, s[4:5]; global_load_b32 v10, v2, s[4:5]; s_waitcnt 0; v_and_b32 v10, 0x7fc00000, v10", |_| 0x7fc0_0000),
+    ]);
+}
+
 #[test]
 #[rustfmt::skip]
 fn permutes_stay_within_32_lanes() {
@@ -142,6 +178,7 @@ fn buffers_check_their_range() {
         ("s_or_b32 s9, s9, 0x40080000; s_mov_b32 s11, 0x11804000; buffer_load_b32 v10, off, s[8:11], 0 offset:4", |n| pattern(n / 8 * 16 + 8 + n % 8)),
         ("s_mov_b32 s11, 0; buffer_load_b32 v10, v2, s[8:11], 0 offen", |_| 0),
         ("v_mov_b32 v11, 0; buffer_load_b32 v[10:11], v2, s[8:11], 0 offen tfe; s_waitcnt 0; v_add_nc_u32 v10, v10, v11", |n| if n < 25 { pattern(n) } else { 0 }),
+        ("s_sub_u32 s8, s8, 1.0; s_subb_u32 s9, s9, 0; s_mov_b32 s10, -1; buffer_load_b32 v10, v2, s[8:11], 1.0 offen", pattern),
         ("buffer_load_format_x v10, v2, s[8:11], 0 offen", |_| 0),
         ("v_add_nc_u32 v2, v2, v2; tbuffer_load_format_x v10, v2, s[8:11], 0 format:[BUF_FMT_32_32_UINT] offen", |n| if n < 12 { pattern(2 * n) } else { 0 }),
         ("tbuffer_store_format_x v1, v1, s[8:11], 0 format:[BUF_FMT_8_UINT] offen; global_load_u8 v10, v1, s[4:5]", |n| n),

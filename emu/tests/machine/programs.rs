@@ -12,9 +12,12 @@ const ITEMS: u32 = 333;
 fn programs_agree_with_the_cpu() {
     let library = compile_for_host(SOURCE);
     let input = words(1, 1024);
-    let rig = Rig::new();
-    for build in Build::ALL {
-        let image = rig.load(&build.compile(SOURCE));
+    let objects = Build::ALL.map(|build| (build, build.compile(SOURCE)));
+    let rigs = Rig::on_each_host();
+    for (rig, (build, object)) in
+        (rigs.iter()).flat_map(|rig| objects.iter().map(move |it| (rig, it)))
+    {
+        let image = rig.load(object);
         assert_eq!(
             image.kernels().count(),
             SOURCE.matches("\nPROGRAM(").count()

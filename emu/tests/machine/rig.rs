@@ -80,6 +80,16 @@ impl Rig {
         Self::with(Config::default())
     }
 
+    /// One that uses the host's vector instructions, and one that does without.
+    pub fn on_each_host() -> [Self; 2] {
+        [false, true].map(|portable| {
+            Self::with(Config {
+                portable,
+                ..Config::default()
+            })
+        })
+    }
+
     /// `AQLRT_EMU_CHECK=1` turns the costly checks on for every test.
     pub fn with(mut config: Config) -> Self {
         config.check |= std::env::var_os("AQLRT_EMU_CHECK").is_some_and(|it| it == "1");

@@ -126,3 +126,12 @@ fn clang(output: &Path) -> Command {
     clang.args(["-x", "c", "-", "-o"]).arg(output);
     clang
 }
+
+/// A number from the environment, for tests that can be made to run longer.
+#[allow(dead_code, reason = "not every test binary has one")]
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number, not `{text}`"))
+    })
+}

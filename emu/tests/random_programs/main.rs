@@ -21,23 +21,17 @@ use std::collections::HashSet;
 use std::panic::catch_unwind;
 use std::path::Path;
 use std::sync::Mutex;
-use std::{env, fs, thread};
+use std::{fs, thread};
 
+use aqlrt_emu::{Config, Fault};
 use expression::INPUT_WORDS;
 use fastrand::Rng;
 use rig::Rig;
-use tools::{Build, compile_for_host};
+use tools::{Build, compile_for_host, setting};
 
 /// The last wave is partly filled, at both sizes.
 const ITEMS: u32 = 150;
 const WORKGROUP: u16 = 128;
-
-fn setting(name: &str, default: u64) -> u64 {
-    env::var(name).map_or(default, |text| {
-        text.parse()
-            .unwrap_or_else(|_| panic!("{name} must be a number, not `{text}`"))
-    })
-}
 
 /// Random words, among them small numbers and the edges of the integer and float ranges.
 fn input(seed: u64) -> Vec<u32> {
@@ -69,6 +63,14 @@ fn on_the_cpu(source: &str, input: &[u32]) -> Vec<u64> {
     (0..ITEMS).map(|id| program(id, input.as_ptr())).collect()
 }
 
+fn on_the_gpu(rig: &Rig, object: &[u8], input: &[u32]) -> Result<Vec<u64>, Box<Fault>> {
+    let (image, input) = (rig.load(object), rig.private(input));
+    let out = rig.private(&[0u64; ITEMS as usize]);
+    let arguments = [out.address(), input.address()];
+    rig.try_run(&rig.launch(&image, "program", (ITEMS, WORKGROUP), &arguments))?;
+    Ok(out.read())
+}
+
 fn check(seed: u64, source: &str) {
     let input = input(seed);
     let expected = on_the_cpu(source, &input);
@@ -77,33 +79,32 @@ fn check(seed: u64, source: &str) {
         distinct > ITEMS as usize / 2,
         "seed {seed}: the results hardly differ"
     );
-    let rig = Rig::new();
-    let input = rig.private(&input);
+    let [best, portable] = Rig::on_each_host();
+    let checked = Rig::with(Config {
+        check: true,
+        ..Config::default()
+    });
+    let rigs = [
+        ("plain", best),
+        ("portable", portable),
+        ("checked", checked),
+    ];
     for (optimisation, turn) in ["-O0", "-O1", "-O2", "-O3"].into_iter().zip(seed..) {
         let lanes = if turn % 2 == 0 { 32 } else { 64 };
         let build = Build {
             lanes,
             optimisation,
         };
-        let image = rig.load(&build.compile(source));
-        let out = rig.private(&[0u64; ITEMS as usize]);
-        let launch = rig.launch(
-            &image,
-            "program",
-            (ITEMS, WORKGROUP),
-            &[out.address(), input.address()],
-        );
-        if let Err(fault) = rig.try_run(&launch) {
-            panic!("seed {seed}, {build:?}: {fault}");
+        let object = build.compile(source);
+        for (machine, rig) in &rigs {
+            let run = format!("seed {seed}, {build:?}, {machine}");
+            let results =
+                on_the_gpu(rig, &object, &input).unwrap_or_else(|fault| panic!("{run}: {fault}"));
+            let wrong: Vec<_> = (0..results.len())
+                .filter(|&id| results[id] != expected[id])
+                .collect();
+            assert!(wrong.is_empty(), "{run}: work-items {wrong:?} differ");
         }
-        let results = out.read();
-        let wrong: Vec<_> = (0..results.len())
-            .filter(|&id| results[id] != expected[id])
-            .collect();
-        assert!(
-            wrong.is_empty(),
-            "seed {seed}, {build:?}: work-items {wrong:?} differ"
-        );
     }
 }
 

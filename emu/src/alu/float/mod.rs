@@ -1,5 +1,6 @@
 //! Float formats, and what the four of them share.
 
+pub(super) mod atomic;
 pub(super) mod divide;
 mod exact;
 pub(super) mod functions;

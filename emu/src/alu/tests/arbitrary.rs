@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::encodings::{Operands, opcodes};
 use super::{SIZES, builds, machines, new_wave, set_exec};
-use crate::alu::{Inst, decode_for};
+use crate::alu::{Inst, decode};
 use crate::wave::{Wave, WaveSize, sreg};
 
 /// Without these bits, neither a word nor its halves are NaNs or infinities in any format.
@@ -49,7 +49,7 @@ fn for_each_instruction(size: WaveSize, mut check: impl FnMut([u32; 3], [Inst; 3
         for operands in [Operands::Plain, Operands::Modified].repeat(8) {
             let words = opcode.sample(operands, &mut rng);
             if let [Ok(general), Ok(portable), Ok(best)] =
-                builds().map(|simd| decode_for(words, size, simd))
+                builds().map(|simd| decode(words, size, simd))
             {
                 check(words, [general, portable, best], &mut rng);
                 count += 1;
@@ -73,7 +73,7 @@ fn arbitrary_words_decode_and_run_without_a_panic() {
             if rng.bool() {
                 words[1] &= 0x07ff_ffff;
             }
-            let Ok(inst) = decode_for(words, size, simd) else {
+            let Ok(inst) = decode(words, size, simd) else {
                 continue;
             };
             wave.mode = rng.u32(..);

@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::encodings::{Opcode, Operands, opcodes};
 use super::tools::{self, Line};
-use crate::alu::{DecodeError, Inst, decode};
+use crate::alu::{DecodeError, Inst, Simd, decode};
 use crate::disassembly::Instruction;
 use crate::wave::WaveSize;
 
@@ -73,7 +73,7 @@ struct Sample {
 impl Sample {
     /// Resets the fields that mean nothing to the decoder. Hardware ignores them; LLVM may not.
     fn reset_ignored_fields(&mut self, size: WaveSize) {
-        let meaning = |words| decode(words, size).map(|inst| format!("{inst:?}"));
+        let meaning = |words| decode(words, size, Simd::best()).map(|inst| format!("{inst:?}"));
         let Ok(original) = meaning(self.words) else {
             return;
         };
@@ -198,7 +198,7 @@ fn agrees_with_llvm(size: WaveSize, known_opcodes: usize) {
     let (mut differences, mut printed) = (Vec::new(), 0);
     let (mut known, mut run) = (BTreeSet::new(), BTreeSet::new());
     for ((sample, line), assembles) in samples.iter().zip(&lines).zip(accepted) {
-        let ours = decode(sample.words, size);
+        let ours = decode(sample.words, size, Simd::best());
         if let Err(complaint) = compare(sample, &ours, line.as_ref(), assembles) {
             let (ours, theirs) = (
                 ours.as_ref().map(Inst::mnemonic),
@@ -241,4 +241,40 @@ fn wave32_decodes_as_in_llvm() {
 #[test]
 fn wave64_decodes_as_in_llvm() {
     agrees_with_llvm(WaveSize::Wave64, 957);
+}
+
+/// Chance would leave out some operations' DPP forms and literals.
+#[test]
+fn every_form_that_llvm_assembles_runs() {
+    for (size, expected) in [(WaveSize::Wave32, 3938), (WaveSize::Wave64, 3462)] {
+        let forms = |opcode: Opcode| opcode.forms().into_iter().map(move |form| (opcode, form));
+        let forms: Vec<_> = opcodes().flat_map(forms).collect();
+        let words: Vec<_> = forms.iter().map(|&(_, (_, words))| words).collect();
+        let lines = tools::disassemble(&words, size);
+        let texts = lines.iter().map(|it| it.as_ref().map_or("", |it| &it.text));
+        let accepted = tools::accepts(&texts.collect::<Vec<_>>(), size);
+        let (mut ran, mut differences) = (BTreeSet::new(), Vec::new());
+        for (((opcode, (suffix, words)), line), assembles) in forms.iter().zip(&lines).zip(accepted)
+        {
+            let Some(line) = (line.as_ref()).filter(|it| assembles && words.starts_with(&it.words))
+            else {
+                continue;
+            };
+            let text = Instruction::read(bytemuck::cast_slice(words), 0, size).unwrap();
+            match decode(*words, size, Simd::best()) {
+                Err(_) if NEVER_RUN.contains(&line.mnemonic()) => {}
+                Err(error) => differences.push(format!("`{}`: {error}", line.text)),
+                Ok(inst) => {
+                    let theirs = (line.mnemonic(), 4 * line.words.len());
+                    assert_eq!((inst.mnemonic(), inst.bytes() as usize), theirs);
+                    if is_a_model(&line.text) && text.to_string() != line.text {
+                        differences.push(format!("`{text}`, not `{}`", line.text));
+                    }
+                    ran.insert((opcode, suffix));
+                }
+            }
+        }
+        assert!(differences.is_empty(), "{}", differences.join("\n"));
+        assert_eq!(ran.len(), expected);
+    }
 }

@@ -51,6 +51,26 @@ pub(super) enum Operands {
     Modified,
 }
 
+/// What the word after an encoding holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Suffix {
+    Nothing,
+    Literal,
+    Dpp8,
+    Dpp8FetchingInactive,
+    Dpp16,
+}
+
+/// Each, with the first source that announces it and a word of its kind.
+const SUFFIXES: [(Suffix, u32, u32); 6] = [
+    (Suffix::Nothing, 2, 0),
+    (Suffix::Nothing, 256 + 8, 0),
+    (Suffix::Literal, LITERAL, 0x1234),
+    (Suffix::Dpp8, 233, 0x0539_7708),
+    (Suffix::Dpp8FetchingInactive, 234, 0x0539_7708),
+    (Suffix::Dpp16, 250, 0xff00_1b08),
+];
+
 const EXEC: u32 = 126;
 const LITERAL: u32 = 255;
 
@@ -171,6 +191,42 @@ impl Opcode {
             Format::Vopd => 0xc800_0000 | op << 17,
         };
         [word, 0, 0]
+    }
+
+    /// The instruction with each suffix, and each list of registers that an operation may want.
+    pub(super) fn forms(self) -> Vec<(Suffix, [u32; 3])> {
+        let [word, ..] = self.bare();
+        let [v17, v26] = [256 + 17, 256 + 26];
+        let others = [(0, 0), (4, 0), (4, 6), (v17, 0), (v17, 6), (v17, v26)];
+        let mut forms = Vec::new();
+        for (suffix, first, extra) in SUFFIXES {
+            let mut add = |words| forms.push((suffix, words));
+            let sources = others.map(|(second, third)| first | second << 9 | third << 18);
+            match self.0 {
+                Format::Sop1 | Format::Sop2 | Format::Sopc if matches!(first, 2 | LITERAL) => {
+                    add([word | first, extra, u32::MAX]);
+                }
+                Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk => {}
+                Format::Vop1 | Format::Vop2 | Format::Vopc => add([word | first, extra, u32::MAX]),
+                Format::Vop3 => {
+                    for dest in [40, EXEC] {
+                        (sources.iter()).for_each(|&it| add([word | dest, it, extra]));
+                    }
+                }
+                Format::Vop3p => {
+                    for sources in sources {
+                        add([word | 40, sources, extra]);
+                        add([word | 40 | 1 << 14, sources | 3 << 27, extra]);
+                    }
+                }
+                Format::Vopd => {
+                    for second in [v17, v17 | 3 << 9] {
+                        add([word | first, second, extra]);
+                    }
+                }
+            }
+        }
+        forms
     }
 
     /// The fields that some operations have no use for: the word, the mask and the usual value.

@@ -11,7 +11,7 @@ mod rounding;
 mod tools;
 mod values;
 
-use super::{Inst, Simd, decode_for};
+use super::{Inst, Simd, decode};
 use crate::wave::{ROW_LANES, Wave, WaveSize, sreg};
 use tools::Line;
 
@@ -89,7 +89,7 @@ impl Program {
             "s_denorm_mode" => Some(Step::SetDenormalMode(line.words[0] & 0xf)),
             _ => {
                 let words = [0, 1, 2].map(|at| line.words.get(at).copied().unwrap_or(0));
-                let inst = decode_for(words, size, simd);
+                let inst = decode(words, size, simd);
                 Some(Step::Alu(
                     inst.unwrap_or_else(|error| panic!("{}: {error}", line.text)),
                 ))

@@ -7,15 +7,14 @@ use crate::wave::{ROW_LANES, Row};
 
 /// The host instructions that an instruction is decoded for. Only [`Simd::best`] turns AVX2 on.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::alu) struct Simd {
+pub(crate) struct Simd {
     avx2: bool,
     /// Lets tests run every step on the general driver.
     pub(super) has_quick_drivers: bool,
 }
 
 impl Simd {
-    #[cfg(any(test, not(target_arch = "x86_64")))]
-    pub(in crate::alu) const PORTABLE: Self = Self {
+    pub(crate) const PORTABLE: Self = Self {
         avx2: false,
         has_quick_drivers: true,
     };
@@ -27,7 +26,7 @@ impl Simd {
     };
 
     #[cfg(target_arch = "x86_64")]
-    pub(in crate::alu) fn best() -> Self {
+    pub(crate) fn best() -> Self {
         Self {
             avx2: is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
             has_quick_drivers: true,
@@ -35,8 +34,15 @@ impl Simd {
     }
 
     #[cfg(not(target_arch = "x86_64"))]
-    pub(in crate::alu) fn best() -> Self {
+    pub(crate) fn best() -> Self {
         Self::PORTABLE
+    }
+
+    /// Whether to use AVX2 and FMA, which the host then has.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(crate) fn has_avx2(self) -> bool {
+        self.avx2
     }
 
     /// The one of two builds of a function that this host can run.

@@ -23,7 +23,7 @@ use crate::wave::Wave;
 use dpp::Dpp;
 pub(super) use encoding::decode;
 use kernel::RowFn;
-pub(super) use kernel::Simd;
+pub(crate) use kernel::Simd;
 use modifiers::{InputModifiers, OutputModifiers};
 pub(super) use text::print;
 

@@ -6,14 +6,14 @@ use crate::alu::float::{Bf16, F16, Float};
 use crate::alu::{bit, field};
 
 pub(super) static OPS: &[Op] = ops! {
-    cold Vop3p(19) v_dot2_f32_f16(a: [F16; 2], b: [F16; 2], c: f32) -> f32 = dot2(a, b, c),
+    // Whatever MODE says, only half precision has denormals here.
+    cold Vop3p(19) v_dot2_f32_f16(a: [F16; 2], b: [F16; 2], c: f32) -> f32 = dot2(a, b, c.flushed()).flushed(),
         .without_output_modifiers(), .keeping_denormals();
-    cold Vop3p(26) v_dot2_f32_bf16(a: [Bf16; 2], b: [Bf16; 2], c: f32) -> f32 = dot2(a, b, c),
+    cold Vop3p(26) v_dot2_f32_bf16(a: [Bf16; 2], b: [Bf16; 2], c: f32) -> f32 = dot2_flushing(a, b, c),
         .without_output_modifiers(), .repeating_constants();
     cold Vop3(614) v_dot2_f16_f16(a: [F16; 2], b: [F16; 2], c: F16) -> F16 = dot2(a, b, c),
         .without_output_modifiers(), .repeating_constants();
-    cold Vop3(615) v_dot2_bf16_bf16(a: [Bf16; 2], b: [Bf16; 2], c: Bf16) -> Bf16 =
-        dot2(a.map(Bf16::flushed), b.map(Bf16::flushed), c.flushed()).flushed(),
+    cold Vop3(615) v_dot2_bf16_bf16(a: [Bf16; 2], b: [Bf16; 2], c: Bf16) -> Bf16 = dot2_flushing(a, b, c),
         .without_output_modifiers(), .repeating_constants();
     cold Vop3p(22) v_dot4_i32_iu8(a: u32, b: u32, c: i32, lane: Lane) -> i32 =
         dot(a, b, c.into(), 8, lane.context.variant) as i32,
@@ -50,6 +50,10 @@ pub(super) static OPS: &[Op] = ops! {
 
 fn dot2<E: Float, S: Float>(a: [E; 2], b: [E; 2], sum: S) -> S {
     S::narrow(sum.wide() + a[0].wide() * b[0].wide() + a[1].wide() * b[1].wide())
+}
+
+fn dot2_flushing<S: Float>(a: [Bf16; 2], b: [Bf16; 2], sum: S) -> S {
+    dot2(a.map(Bf16::flushed), b.map(Bf16::flushed), sum.flushed()).flushed()
 }
 
 /// Adds the products of `width`-bit elements to `sum`. Bits 0 and 1 of `signed` are for `a` and `b`.
