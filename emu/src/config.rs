@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::StallAlarm;
+
 /// One emulated GPU, numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GpuId(pub u32);
@@ -61,6 +63,10 @@ pub struct EventId(pub u32);
 /// not wait for a GPU.
 pub type InterruptHandler = Arc<dyn Fn(EventId) + Send + Sync>;
 
+/// Given the address of an instruction, finds the code object that it was loaded from, and the address
+/// of that image. It runs under the machine's lock, so it must not call the machine.
+pub type CodeObjectFinder = Arc<dyn Fn(u64) -> Option<(u64, Vec<u8>)> + Send + Sync>;
+
 /// When a packet's slot is set to INVALID and the read index passes it. HSA allows any time
 /// after its launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,6 +113,10 @@ pub struct Config {
     pub sleep_until_woken: Option<Duration>,
     /// Where interrupts go. With `None` they are counted and dropped.
     pub on_interrupt: Option<InterruptHandler>,
+    /// Reports what may be a deadlock.
+    pub on_stall: Option<StallAlarm>,
+    /// Gives reports their source lines, for code that [`load`](crate::Machine::load) did not load.
+    pub find_code_object: Option<CodeObjectFinder>,
 }
 
 impl Default for Config {
@@ -124,6 +134,8 @@ impl Default for Config {
             poll: None,
             sleep_until_woken: None,
             on_interrupt: None,
+            on_stall: None,
+            find_code_object: None,
         }
     }
 }

@@ -121,6 +121,8 @@ pub enum Cause {
          which strict checking does not allow"
     )]
     AbsentFromBarrier { wave: u32 },
+    #[error("deadlock: no wave of the workgroup can go on, whatever happens outside it: {waves}")]
+    Deadlock { waves: Box<str> },
 
     #[error("unknown instruction {word:#010x}")]
     UnknownInstruction { word: u32 },
@@ -218,6 +220,21 @@ pub struct Nearest {
     pub freed: bool,
 }
 
+impl Nearest {
+    /// Where `address` lies, as seen from it.
+    pub(crate) fn relation(&self, address: u64) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let Self { label, bytes, .. } = self;
+            let state = if self.freed { "freed " } else { "" };
+            match address.checked_sub(self.address) {
+                Some(offset) => write!(f, "offset {offset} from")?,
+                None => write!(f, "{} bytes before", self.address - address)?,
+            }
+            write!(f, " the {state}allocation `{label}` of {bytes} bytes")
+        })
+    }
+}
+
 /// A wave, and an instruction of its.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -308,13 +325,7 @@ impl fmt::Display for Fault {
         }
         write!(f, " on {} failed: {}", self.gpu, self.cause)?;
         if let (Some(nearest), Some(address)) = (&self.nearest, self.cause.address()) {
-            let Nearest { label, bytes, .. } = nearest;
-            let state = if nearest.freed { "freed " } else { "" };
-            match address.checked_sub(nearest.address) {
-                Some(offset) => write!(f, "; that is offset {offset} from")?,
-                None => write!(f, "; that is {} bytes before", nearest.address - address)?,
-            }
-            write!(f, " the {state}allocation `{label}` of {bytes} bytes")?;
+            write!(f, "; that is {}", nearest.relation(address))?;
         }
         for Service { argument, purpose } in &self.missing_services {
             write!(

@@ -29,8 +29,8 @@ mod scheduler;
 mod source;
 mod wave;
 
-pub use check::{Race, WaitCounts};
-pub use config::{Config, EventId, GpuId, GpuSet, InterruptHandler, SlotRelease};
+pub use check::{Race, StallAlarm, WaitCounts, Waits};
+pub use config::{CodeObjectFinder, Config, EventId, GpuId, GpuSet, InterruptHandler, SlotRelease};
 pub use counters::{Counters, Effort};
 pub use error::Error;
 pub use fault::{Access, Cause, Fault, Nearest, Operation, Service, Site};

@@ -116,6 +116,7 @@ impl Machine {
         if config.check {
             core.memory.turn_model_on(config.seed);
         }
+        core.memory.find_code_object = config.find_code_object.take();
         let shared = Arc::new(Shared {
             config,
             clock: Clock::start(),

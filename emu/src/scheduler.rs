@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::check::StallWatch;
 use crate::exec::CodeCache;
 use crate::machine::{Clock, Core, Shared};
 use crate::memory::{HostPause, Traffic};
@@ -59,6 +60,7 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
         interrupts: Vec::new(),
     };
     let mut pace = Pace::default();
+    let mut stall = StallWatch::new(machine.config.on_stall.clone());
     let mut faults = Vec::new();
     let mut host_pause = HostPause::default();
     loop {
@@ -90,6 +92,7 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
         for (handler, fault) in faults.drain(..) {
             let _ = catch_unwind(AssertUnwindSafe(|| handler(fault)));
         }
+        stall.note(activity, machine);
         let napped = match machine.config.sleep_until_woken {
             Some(longest) if engine.traffic.counters.sleeps > sleeps_before => {
                 thread::park_timeout(longest);

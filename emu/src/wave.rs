@@ -48,6 +48,7 @@ pub(crate) struct Row(pub(crate) [u32; ROW_LANES]);
 pub(crate) type Bank = [Row; 256];
 
 /// The architectural state of a wave.
+#[derive(Clone)]
 pub(crate) struct Wave {
     /// Address of the next instruction: it already points past the one being executed.
     pub(crate) pc: u64,

@@ -332,10 +332,16 @@ impl Builder {
         let all = crate::backend::GpuSet::first(gpus as usize).iter();
         let without_host_atomics =
             all.filter(|gpu| self.without_host_atomics.contains(&gpu.index()));
+        let switch =
+            |given, name| or_variable(given, name).map(|it| it.is_some_and(|Switch(on)| on));
+        let strict = switch(None, "AQLRT_EMU_STRICT")?;
         Ok(emu::Settings {
             gpus,
             seed: or_variable(self.emulator_seed, "AQLRT_EMU_SEED")?.unwrap_or_default(),
-            check: or_variable(self.emulator_check, "AQLRT_EMU_CHECK")?.is_some_and(|it| it.0),
+            check: switch(self.emulator_check, "AQLRT_EMU_CHECK")?
+                || strict && self.emulator_check.is_none(),
+            strict,
+            stall_seconds: or_variable(None, "AQLRT_EMU_STALL")?,
             without_host_atomics: without_host_atomics.collect(),
             kernargs: self.kernargs,
             prompt_host: self.prompt_host,

@@ -9,16 +9,16 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use aqlrt_emu::{Config, GpuId, Machine};
+use aqlrt_emu::{Config, GpuId, Machine, StallAlarm};
 
 use crate::errno::{Errno, Result};
 use crate::events::Events;
 use crate::memory::Memory;
 use crate::queues::Queues;
-use crate::report;
 use crate::settings::Settings;
 use crate::store::{Extent, Store};
 use crate::topology::Topology;
+use crate::{code_objects, report};
 
 const DOORBELL_PAGE_BYTES: usize = 8192;
 /// A doorbell is a plain store, so an idle machine has to look. Each ioctl also makes it look, and
@@ -92,11 +92,17 @@ impl Driver {
         let config = Config {
             gpus: topology.gpus,
             seed: settings.seed,
-            check: settings.check,
+            check: settings.check || settings.strict,
+            strict: settings.strict,
             without_host_atomics: topology.without_atomics,
             asks_for_scratch: true,
             poll: Some(LONGEST_POLL),
             on_interrupt: Some(Arc::new(move |_| interrupted.interrupt())),
+            on_stall: (!settings.patience.is_zero()).then(|| StallAlarm {
+                after: settings.patience,
+                handler: Arc::new(|text| report(text)),
+            }),
+            find_code_object: Some(Arc::new(code_objects::find)),
             ..Config::default()
         };
         Ok(Self {

@@ -12,7 +12,7 @@ use crate::events::MAILBOXES;
 use crate::memory::{ADDRESS_LIMIT, Handle};
 use crate::topology::driver_id;
 use crate::uapi::{self, request};
-use crate::{faults, lock};
+use crate::{code_objects, faults, lock};
 
 const NANOSECONDS_PER_SECOND: u64 = 1_000_000_000;
 
@@ -110,8 +110,11 @@ pub(crate) unsafe fn answer(driver: &'static Driver, code: u32, argument: u64) -
         | request::SET_MEMORY_POLICY
         | request::SET_SCRATCH_BACKING_VA
         | request::SET_CU_MASK
-        | request::SET_TRAP_HANDLER
-        | request::RUNTIME_ENABLE => Ok(()),
+        | request::SET_TRAP_HANDLER => Ok(()),
+        request::RUNTIME_ENABLE => argument.with(|&mut r_debug: &mut u64| {
+            code_objects::set_list(r_debug);
+            Ok(())
+        }),
         _ => Err(Errno::UNKNOWN_REQUEST),
     }
 }

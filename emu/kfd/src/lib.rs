@@ -3,6 +3,7 @@
 //! `preload` answers the calls through which ROCr reaches the driver, and passes all others on.
 //! The first opening of `/dev/kfd` starts the process's `driver`, and with it a machine.
 
+mod code_objects;
 mod driver;
 mod errno;
 mod events;
@@ -10,6 +11,7 @@ mod faults;
 mod ioctl;
 mod memory;
 mod preload;
+mod quarantine;
 mod queues;
 mod settings;
 mod store;

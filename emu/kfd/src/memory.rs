@@ -9,10 +9,10 @@ use bytemuck::Pod;
 
 use crate::driver::Hardware;
 use crate::errno::{Errno, Result};
-use crate::report;
 use crate::store::Extent;
 use crate::topology::VRAM_BYTES;
 use crate::uapi::AllocMemory;
+use crate::{quarantine, report};
 
 const PAGE_BYTES: u64 = 4096;
 /// Where the GPUs' address space ends.
@@ -168,6 +168,7 @@ impl Memory {
         if buffer.kind == Kind::Vram {
             *self.vram_used.entry(buffer.gpu).or_default() -= buffer.view.len() as u64;
         }
+        quarantine::expect_unmapping(buffer.address, buffer.view.len());
         self.by_address.remove(&buffer.address);
         self.buffers.remove(&handle);
         Ok(())

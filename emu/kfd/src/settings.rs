@@ -2,9 +2,10 @@
 
 use std::env;
 use std::sync::OnceLock;
+use std::time::Duration;
 
-use aqlrt_emu::GpuId;
 use aqlrt_emu::limits::MAX_GPUS;
+use aqlrt_emu::{GpuId, StallAlarm};
 
 use crate::errno::{Errno, Result};
 use crate::report;
@@ -16,6 +17,9 @@ pub(crate) struct Settings {
     pub(crate) topology: Topology,
     pub(crate) seed: u64,
     pub(crate) check: bool,
+    pub(crate) strict: bool,
+    /// How long GPUs may only wait before that is reported; 0 for ever.
+    pub(crate) patience: Duration,
 }
 
 impl Settings {
@@ -41,11 +45,15 @@ impl Settings {
                 format!("AQLRT_EMU_SEED is `{text}`; set it to a whole number below 2^64")
             })
         })?;
-        let check = match variable("AQLRT_EMU_CHECK").as_deref() {
-            None | Some("0") => false,
-            Some("1") => true,
-            Some(text) => return Err(format!("AQLRT_EMU_CHECK is `{text}`; set it to 0 or 1")),
-        };
+        let (check, strict) = (switch("AQLRT_EMU_CHECK")?, switch("AQLRT_EMU_STRICT")?);
+        let patience =
+            variable("AQLRT_EMU_STALL").map_or(Ok(StallAlarm::USUAL_PATIENCE), |text| {
+                (text.parse().map(Duration::from_secs)).map_err(|_| {
+                    format!(
+                        "AQLRT_EMU_STALL is `{text}`; set it to whole seconds, or to 0 for never"
+                    )
+                })
+            })?;
         let mut topology = Topology::new(gpus);
         let words = variable("AQLRT_EMU_TOPOLOGY").unwrap_or_default();
         for word in words.split(',').map(str::trim).filter(|it| !it.is_empty()) {
@@ -56,6 +64,8 @@ impl Settings {
             topology,
             seed,
             check,
+            strict,
+            patience,
         })
     }
 }
@@ -64,6 +74,14 @@ impl Settings {
 fn variable(name: &str) -> Option<String> {
     let value = env::var_os(name).filter(|value| !value.is_empty())?;
     Some(value.to_string_lossy().into_owned())
+}
+
+fn switch(name: &str) -> std::result::Result<bool, String> {
+    match variable(name).as_deref() {
+        None | Some("0") => Ok(false),
+        Some("1") => Ok(true),
+        Some(text) => Err(format!("{name} is `{text}`; set it to 0 or 1")),
+    }
 }
 
 fn apply(word: &str, topology: &mut Topology) -> std::result::Result<(), String> {

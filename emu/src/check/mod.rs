@@ -6,6 +6,7 @@ mod loads;
 mod quarantine;
 mod races;
 mod registers;
+mod stall;
 
 pub(crate) use barriers::{Arrival, Barriers};
 pub(crate) use effect::Effect;
@@ -14,6 +15,8 @@ pub use loads::WaitCounts;
 pub(crate) use quarantine::Quarantine;
 pub use races::Race;
 pub(crate) use races::{Races, Touch};
+pub(crate) use stall::StallWatch;
+pub use stall::{StallAlarm, Waits};
 
 use crate::Config;
 

@@ -25,6 +25,15 @@ impl Lds {
         (self.words).resize(size.div_ceil(8) as usize, u64::from_ne_bytes([POISON; 8]));
     }
 
+    /// The same contents, unchecked.
+    pub(crate) fn copy(&self) -> Self {
+        Self {
+            words: self.words.clone(),
+            size: self.size,
+            races: None,
+        }
+    }
+
     /// Runs a transfer. Returns whether the contents may have changed.
     #[inline]
     pub(super) fn serve(
@@ -63,7 +72,7 @@ impl Lds {
     }
 
     /// The bytes of an access, if it is in bounds.
-    pub(super) fn peek(&self, Access { address, bytes, .. }: Access) -> Option<u128> {
+    pub(crate) fn peek(&self, Access { address, bytes, .. }: Access) -> Option<u128> {
         let all: &[u8] = &bytemuck::cast_slice(&self.words)[..self.size as usize];
         let part = all.get(address as usize..)?.get(..bytes as usize)?;
         Some((part.iter()).rfold(0, |value, &byte| value << 8 | u128::from(byte)))

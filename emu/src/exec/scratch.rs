@@ -14,7 +14,7 @@ const SPARE_ROWS: usize = 256;
 
 /// Row n holds word n of every lane, as on the hardware, so that a spill copies one row. Rows are
 /// made as the stack reaches them: a generous limit costs nothing.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Scratch {
     rows: Vec<Row>,
     /// Bytes for each lane.

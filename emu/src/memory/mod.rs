@@ -21,7 +21,7 @@ pub(crate) use model::{Cache, Group, HostPause, Kernel, Manner, TurnEnd, Viewer}
 pub use model::{Missing, StaleRead, Writer};
 pub(crate) use span::Span;
 
-use crate::{DebugInfo, Error, GpuId, GpuSet, Nearest, SourceLine};
+use crate::{CodeObjectFinder, DebugInfo, Error, GpuId, GpuSet, Nearest, SourceLine};
 
 /// Guest addresses end here, below the LDS and scratch apertures.
 const ADDRESS_LIMIT: u64 = 1 << 48;
@@ -130,6 +130,7 @@ pub(crate) struct Memory {
     /// Changes whenever decoded instructions may no longer match memory.
     code_epoch: Cell<u64>,
     model: Option<Box<RefCell<model::Model>>>,
+    pub(crate) find_code_object: Option<CodeObjectFinder>,
 }
 
 impl Memory {
@@ -214,7 +215,25 @@ impl Memory {
             let offset = Some(pc - region.start).filter(|&it| it < region.bytes)?;
             region.debug_info.as_ref()?.lines(&[offset]).pop()
         };
-        self.place_below(pc).and_then(find).unwrap_or_default()
+        let found = self.place_below(pc).and_then(find);
+        found
+            .or_else(|| self.foreign_source(pc))
+            .unwrap_or_default()
+    }
+
+    fn foreign_source(&self, pc: u64) -> Option<Vec<SourceLine>> {
+        const ELF_HEADER_BYTES: usize = 64;
+        let (base, object) = self.find_code_object.as_ref()?(pc)?;
+        // Another file may have taken its place since it was loaded.
+        let region = &self.regions[self.place_below(base)?];
+        let (offset, mut header) = (base - region.start, [0; ELF_HEADER_BYTES]);
+        if offset.checked_add(header.len() as u64)? > region.bytes {
+            return None;
+        }
+        // SAFETY: those bytes lie inside the region.
+        unsafe { region.span(offset, header.len() as u64) }.read(&mut header, 1);
+        let info = DebugInfo::read(&object).filter(|_| object.starts_with(&header))?;
+        info.lines(&[pc.checked_sub(base)?]).pop()
     }
 
     fn place_to_change(&self, address: u64) -> Result<usize, Error> {

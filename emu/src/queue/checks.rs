@@ -4,7 +4,10 @@ use super::dispatch::Workgroup;
 use super::launch::Launch;
 use super::processor::Failure;
 use super::report;
+use super::waits::{Scene, Survey};
+use crate::Cause;
 use crate::check::{Arrival, Barriers, Races, Rigour, WaveCheck};
+use crate::exec::Trip;
 use crate::memory::Memory;
 
 /// The length of `s_barrier`.
@@ -20,7 +23,33 @@ impl Workgroup {
         let lanes = self.waves.iter().map(|it| it.wave.exec());
         self.barriers = Some(Barriers::new(rigour, lanes));
         let can_race = launch.lds_bytes > 0 && self.waves.len() > 1;
-        self.lds.races = can_race.then(|| Races::new(rigour, launch.shares_cache));
+        self.lds.races = can_race.then(|| Races::new(rigour, launch.is_in_cu_mode));
+    }
+
+    /// Every wave has just had a turn, in which it only waited.
+    #[cold]
+    pub(super) fn check_deadlock(
+        &self,
+        launch: &Launch,
+        scene: Scene<'_>,
+    ) -> Result<(), Box<Failure>> {
+        if !self.waves.iter().all(|it| it.is_shut_in()) {
+            return Ok(());
+        }
+        let survey = Survey::of(std::slice::from_ref(self), scene);
+        let Some((resident, pc, lane)) = survey.first().filter(|_| survey.is_timeless) else {
+            return Ok(());
+        };
+        let waves = survey.sentences().join("; ").into();
+        let mut trip = Box::<Trip>::from(Cause::Deadlock { waves });
+        (trip.pc, trip.lane) = (pc, lane);
+        Err(report::failure(
+            *trip,
+            resident,
+            self.id,
+            launch,
+            scene.memory,
+        ))
     }
 
     /// Every wave that is left has reached a barrier.

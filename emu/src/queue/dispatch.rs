@@ -6,9 +6,11 @@ use super::launch::Launch;
 use super::processor::Failure;
 use super::report;
 use super::resident::{Resident, State, Surroundings};
+use super::waits::{Scene, Survey};
 use crate::Config;
 use crate::check::{Barriers, Rigour};
 use crate::exec::Lds;
+use crate::machine::Clock;
 use crate::memory::{Group, Kernel, Memory, Viewer};
 use crate::scheduler::{Activity, Engine};
 
@@ -70,6 +72,25 @@ impl Dispatch {
         self.delay == 0
             && self.next.is_none()
             && self.groups.iter().all(|group| group.waves.is_empty())
+    }
+
+    /// What its waves wait for, and its workgroups that have not started.
+    pub(super) fn waits(&self, memory: &Memory, clock: Clock) -> Vec<String> {
+        let scene = Scene {
+            target: self.launch.target,
+            memory,
+            clock,
+        };
+        let mut sentences = Survey::of(&self.groups, scene).sentences();
+        let is_full = self.groups.iter().all(|group| !group.waves.is_empty());
+        if let Some(next) = self.next.filter(|_| is_full) {
+            let resident = self.groups.len();
+            sentences.push(format!(
+                "workgroups from {next:?} on cannot start until one of the {resident} that are \
+                 resident ends"
+            ));
+        }
+        sentences
     }
 
     /// Fills the free places, and gives each resident wave one turn.
@@ -175,6 +196,14 @@ impl Workgroup {
 
         for ended in self.waves.extract_if(.., |it| it.state == State::Ended) {
             engine.registers.give(ended);
+        }
+        if activity == Activity::Polling {
+            let scene = Scene {
+                target: launch.target,
+                memory,
+                clock: engine.clock,
+            };
+            self.check_deadlock(launch, scene)?;
         }
         // As on the hardware, a barrier does not wait for waves that have ended.
         if self.waves.iter().all(|it| it.state == State::AtBarrier) {

@@ -35,8 +35,6 @@ pub(super) struct Launch {
     pub(super) scratch_bytes: u32,
     /// The compiler could not bound the stack.
     pub(super) stack_is_dynamic: bool,
-    /// The waves of a workgroup run on one compute unit.
-    pub(super) shares_cache: bool,
     /// What each wave starts with.
     pub(super) arguments: ArgumentLoads,
     /// In CU mode all waves of a workgroup run on one compute unit.
@@ -78,7 +76,6 @@ impl Launch {
             lds_bytes: packet.group_segment_size,
             scratch_bytes: if has_scratch { scratch_bytes } else { 0 },
             stack_is_dynamic: properties.contains(KernelProperties::USES_DYNAMIC_STACK),
-            shares_cache: field(rsrc1, 29, 1) == 0,
             arguments: ArgumentLoads::new(packet.kernarg_address.0, descriptor.kernarg_size),
             is_in_cu_mode: field(rsrc1, 29, 1) == 0,
             inputs: [

@@ -13,6 +13,7 @@ mod ring;
 mod scratch;
 mod services;
 mod slots;
+mod waits;
 
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -44,7 +45,7 @@ pub struct QueueLayout {
 /// Hears of the fault that stopped a queue.
 pub(crate) type FaultHandler = Box<dyn FnOnce(Fault) + Send>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct QueueId(u64);
 
 /// A hardware queue. Dropping it stops its waves, even in mid-packet; after that the machine does

@@ -14,8 +14,9 @@ use super::port::Port;
 use super::ring::{Head, Ring};
 use super::scratch::ScratchGrant;
 use super::slots::Slots;
-use super::{FaultHandler, QueueId, QueueLayout, services};
+use super::{FaultHandler, QueueId, QueueLayout, services, waits};
 use crate::limits::MAX_RUNNING_DISPATCHES;
+use crate::machine::Clock;
 use crate::memory::{ArgumentLoads, Backing, Memory};
 use crate::scheduler::{Activity, Engine};
 use crate::{Attributes, Cause, Config, Error, Fault, GpuId, Nearest, Site};
@@ -63,7 +64,7 @@ impl From<Cause> for Box<Failure> {
 }
 
 pub(crate) struct Processor {
-    pub(super) id: QueueId,
+    pub(crate) id: QueueId,
     pub(super) suspended: bool,
     pub(crate) on_fault: Option<FaultHandler>,
     faulted: bool,
@@ -174,9 +175,7 @@ impl Processor {
         let ticket = self.current;
         let kernel_object = ticket.and_then(|it| Some(it.kernel_object?.0));
         let image = kernel_object.and_then(|address| LoadedImage::around(address, port));
-        let kernel = kernel_object.and_then(|address| {
-            (kernel_names.get(&address).cloned()).or_else(|| image.as_ref()?.kernel_name(address))
-        });
+        let kernel = kernel_object.and_then(|address| kernel_name(address, kernel_names, port));
         let missing_services = (image.filter(|_| services::is_null_access(&cause)))
             .and_then(|image| image.kernel_metadata(kernel.as_ref()?))
             .map_or(Vec::new(), |kernel| {
@@ -200,6 +199,63 @@ impl Processor {
             other,
             seed: self.config.seed,
         })
+    }
+
+    /// For each unfinished packet, oldest first, a function that says what it waits for.
+    pub(crate) fn waits<'a>(
+        &'a self,
+        memory: &'a Memory,
+        kernel_names: &'a BTreeMap<u64, String>,
+        clock: Clock,
+    ) -> Vec<Box<dyn FnOnce() -> String + 'a>> {
+        let gpu = self.gpu;
+        let port = Port { memory, gpu };
+        let title = move |id: PacketId, kernel: Option<KernelObject>| {
+            let name = kernel.and_then(|it| kernel_name(it.0, kernel_names, port));
+            let name = name.map_or(String::new(), |it| {
+                format!(", kernel `{}`,", it.escape_debug())
+            });
+            let state = if self.suspended { "suspended " } else { "" };
+            format!(
+                "packet {} of {state}queue {} on {gpu}{name}",
+                id.0, self.id.0
+            )
+        };
+        let mut packets: Vec<Box<dyn FnOnce() -> String>> = Vec::new();
+        if self.faulted {
+            return packets;
+        }
+        let mut running = Vec::from_iter(&self.running);
+        running.sort_by_key(|it| it.ticket.id.0);
+        for Running {
+            ticket, dispatch, ..
+        } in running
+        {
+            packets.push(Box::new(move || {
+                let title = title(ticket.id, ticket.kernel_object) + " has started";
+                (dispatch.waits(memory, clock).iter()).fold(title, |all, it| all + "\n  " + it)
+            }));
+        }
+        if let Some((ticket, packet, work)) = &self.head {
+            let is_behind = packet.header().barrier() && !self.running.is_empty();
+            packets.push(Box::new(move || {
+                let what = match work {
+                    _ if is_behind => "the packets before it, as it has the barrier bit".into(),
+                    _ if self.running.len() >= MAX_RUNNING_DISPATCHES => "a kernel to end".into(),
+                    Work::Barrier(barrier) => waits::of_barrier(barrier, port),
+                    _ if self.scratch.awaits_runtime() => "its runtime to give it scratch".into(),
+                    _ => "the packets before it, as it needs more scratch".into(),
+                };
+                format!(
+                    "{} waits for {what}",
+                    title(ticket.id, ticket.kernel_object)
+                )
+            }));
+        } else if let Some(hindrance) = self.ring.hindrance(port) {
+            let id = self.ring.next_id();
+            packets.push(Box::new(move || format!("{} {hindrance}", title(id, None))));
+        }
+        packets
     }
 
     fn start_packets(&mut self, port: Port<'_>, engine: &mut Engine) -> Result<Activity, Cause> {
@@ -407,4 +463,8 @@ impl Processor {
         }
         Ok(())
     }
+}
+
+fn kernel_name(object: u64, known: &BTreeMap<u64, String>, port: Port<'_>) -> Option<String> {
+    (known.get(&object).cloned()).or_else(|| LoadedImage::around(object, port)?.kernel_name(object))
 }

@@ -1,7 +1,8 @@
 //! A wave between its turns, and whether it is working or waiting.
 
+use super::waits::Scene;
 use crate::check::WaveCheck;
-use crate::exec::{self, Context, Lds, Polling, Scratch, Stop, Target, Trip};
+use crate::exec::{self, Context, Findings, Lds, Polling, Probe, Scratch, Stop, Target, Trip};
 use crate::memory::{ArgumentLoads, Bus, Memory, Trace, Viewer};
 use crate::scheduler::{Activity, Engine};
 use crate::wave::{Row, Wave, WaveSize};
@@ -73,6 +74,10 @@ impl Resident {
         let test_is_due = self.quiet.turns >= FIRST_SPIN_TEST && self.quiet.turns.is_power_of_two();
         self.state = match self.state {
             State::AtBarrier | State::Ended => return Ok(Activity::Idle),
+            // It may be waiting for LDS, or for nothing.
+            State::Sleeping if test_is_due && self.quiet.turns_since_read >= FIRST_SPIN_TEST => {
+                self.run_lap(around)?
+            }
             State::Sleeping => self.run(POLLING_TURN, around)?,
             State::Running if !test_is_due => {
                 self.run(1 << around.engine.random.below(TURN_BITS), around)?
@@ -145,7 +150,9 @@ impl Resident {
         let rows_before: Vec<_> = self.rows(target).copied().collect();
         for _ in 0..LONGEST_SPIN {
             let state = self.run(1, around)?;
-            if state != State::Running || around.engine.traffic.trace.changed {
+            let trace = around.engine.traffic.trace;
+            let goes_on = state == State::Running || state == State::Sleeping && !trace.read;
+            if !goes_on || trace.changed {
                 return Ok(state);
             }
             if self.wave.pc == start {
@@ -155,6 +162,24 @@ impl Resident {
             }
         }
         Ok(State::Running)
+    }
+
+    /// Whether only another wave of its workgroup can make it go on.
+    pub(super) fn is_shut_in(&self) -> bool {
+        self.state == State::AtBarrier
+            || self.state == State::Spinning && self.quiet.turns_since_read > 0
+    }
+
+    pub(super) fn probe(&self, lds: &Lds, scene: Scene<'_>) -> Findings {
+        let probe = Probe {
+            wave: self.wave.clone(),
+            scratch: self.scratch.clone(),
+            lds: lds.copy(),
+            target: scene.target,
+            memory: scene.memory,
+            clock: scene.clock,
+        };
+        probe.run(self.quiet.turns >= FIRST_SPIN_TEST)
     }
 
     /// Its vector registers and its scratch.

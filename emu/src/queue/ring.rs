@@ -92,6 +92,25 @@ impl Ring {
         PacketId(self.next)
     }
 
+    /// Why the next packet cannot be taken, if a producer has begun on it.
+    pub(super) fn hindrance(&self, port: Port<'_>) -> Option<&'static str> {
+        let write_index = self.field(offset_of!(AmdQueue, write_dispatch_id));
+        let reserved = port.load::<u64>(write_index).ok()?.wrapping_sub(self.next);
+        let header = Header::from_bits(port.load::<u32>(self.slot(self.next_id())).ok()? as u16);
+        let is_announced = self.announced.wrapping_sub(self.next).cast_signed() > 0;
+        if reserved.cast_signed() <= 0 {
+            None
+        } else if self.next.wrapping_sub(self.released) >= self.layout.packets.into() {
+            Some("is reserved, but its slot is still held by an earlier packet")
+        } else if header.packet_type() == Some(PacketType::Invalid) {
+            Some("is reserved, but its producer has not published it")
+        } else {
+            // Relaxed: it only chooses the words of a report.
+            (!is_announced && self.doorbell().load(Relaxed) == SILENT)
+                .then_some("is published, but the doorbell has not rung for it")
+        }
+    }
+
     pub(super) fn is_profiling(&self, port: Port<'_>) -> Result<bool, Cause> {
         let properties: u32 = port.load(self.field(offset_of!(AmdQueue, queue_properties)))?;
         Ok(properties & AmdQueue::PROPERTY_PROFILING != 0)

@@ -92,6 +92,11 @@ impl ScratchGrant {
         Ok(false)
     }
 
+    /// Whether it waits for the runtime to answer.
+    pub(super) fn awaits_runtime(&self) -> bool {
+        matches!(self.state, State::Asked | State::HandingBack)
+    }
+
     fn field(&self, offset: usize) -> u64 {
         self.queue + offset as u64
     }

@@ -67,8 +67,12 @@ pub(crate) fn status(outcome: Result<(), Failure>) -> ExitCode {
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-/// The words for a kernel that outlasted `--timeout`.
-pub(crate) fn timed_out(kernel: &str, timeout: Duration) -> String {
+/// The words for a kernel that outlasted `--timeout`, and what `cause` says after its first line.
+pub(crate) fn timed_out(kernel: &str, timeout: Duration, cause: &aqlrt::Error) -> String {
     let (kernel, seconds) = (Plain(kernel), timeout.as_secs_f64());
-    format!("kernel `{kernel}` timed out after {seconds} s; raise --timeout if it is only slow")
+    let cause = cause.to_string();
+    let waits = cause.find('\n').map_or("", |at| &cause[at..]);
+    format!(
+        "kernel `{kernel}` timed out after {seconds} s; raise --timeout if it is only slow{waits}"
+    )
 }

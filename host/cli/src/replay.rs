@@ -36,7 +36,7 @@ pub(crate) fn run(Arguments { folder, timeout }: &Arguments) -> Result<(), Failu
     // SAFETY: the capture is the user's program, and answers for what it does to this process.
     let comparisons = unsafe { capture.replay(&gpu, *timeout) }.map_err(|cause| {
         let cause = match timeout.filter(|_| cause.kind() == ErrorKind::Timeout) {
-            Some(timeout) => timed_out(capture.kernel(), timeout),
+            Some(timeout) => timed_out(capture.kernel(), timeout, &cause),
             None => cause.to_string(),
         };
         Failure::of_launch(format!("{cause} (the captured launch {outcome})"))

@@ -86,6 +86,11 @@ pub(crate) trait Platform: Send + Sync {
     /// Says that the host wrote to memory that a kernel polls. Hardware needs no telling.
     fn nudge(&self) {}
 
+    /// What its packets and waves wait for, if it can see that.
+    fn waits(&self) -> Option<String> {
+        None
+    }
+
     /// What its GPUs have done so far, if they are emulated.
     #[cfg(feature = "emu")]
     fn counters(&self) -> Option<aqlrt_emu::Counters> {

@@ -144,9 +144,11 @@ impl Signal {
                 return Ok(value);
             }
             if deadline.has_passed() {
+                let waits = self.core.session().waits(timeout.is_zero());
                 bail!(
                     Timeout,
-                    "after {timeout:?} the signal holds {value}, which is not {condition:?} {operand}"
+                    "after {timeout:?} the signal holds {value}, which is not {condition:?} \
+                     {operand}{waits}"
                 );
             }
         }
@@ -205,8 +207,9 @@ impl Signal {
             if deadline.has_passed() {
                 bail!(
                     Timeout,
-                    "after {timeout:?} none of {} signals is met",
-                    waits.len()
+                    "after {timeout:?} none of {} signals is met{}",
+                    waits.len(),
+                    first.core.session().waits(timeout.is_zero())
                 );
             }
             thread::sleep(pause.min(deadline.left()));

@@ -69,6 +69,7 @@ impl Tree {
         };
         session.refuse_deadlock(self)?;
         session.prefetch_failures(self);
+        let only_looks = deadline.has_passed();
         while !session.advance(self, deadline) {
             let patience = if deadline.has_passed() {
                 Duration::ZERO
@@ -77,10 +78,10 @@ impl Tree {
             };
             self.give_up(&session, patience, blame)?;
             if deadline.has_passed() {
-                let (what, gpu) = (&self.what, self.gpu);
+                let (what, gpu, waits) = (&self.what, self.gpu, session.waits(only_looks));
                 bail!(
                     Timeout,
-                    "{what} on {gpu} did not end in time; it goes on, so wait again"
+                    "{what} on {gpu} did not end in time; it goes on, so wait again{waits}"
                 );
             }
         }
@@ -128,6 +129,13 @@ impl Tree {
 }
 
 impl Session {
+    /// The further lines of a timeout's message. A caller that `only_looks`, with no time to wait, is
+    /// spared their cost.
+    pub(crate) fn waits(&self, only_looks: bool) -> String {
+        let waits = (!only_looks).then(|| self.platform.waits()).flatten();
+        waits.map_or(String::new(), |waits| format!("\n{waits}"))
+    }
+
     /// The trees in flight that `tree` is ordered after, latest first.
     fn ahead_of(&self, tree: &Tree) -> impl Iterator<Item = Pooled<Tree>> {
         let mut streams = HashSet::from([tree.stream]);

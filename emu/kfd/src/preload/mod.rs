@@ -10,6 +10,7 @@ mod devices;
 mod drm;
 mod files;
 mod listing;
+mod mappings;
 mod path;
 
 /// The definition of a C function that ours hides.

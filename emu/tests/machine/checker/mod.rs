@@ -4,6 +4,7 @@ mod barriers;
 mod lifetimes;
 mod loads;
 mod races;
+mod waits;
 
 use aqlrt_emu::{Config, Fault};
 

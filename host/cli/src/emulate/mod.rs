@@ -11,6 +11,8 @@ use std::{env, io};
 
 use library::Library;
 
+const UNPOOLED: &str = "HSA_DISABLE_FRAGMENT_ALLOCATOR";
+
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// How many GPUs there are [default: AQLRT_EMU_GPUS, or 2]
@@ -55,6 +57,11 @@ pub(crate) fn run(Arguments { gpus, command }: Arguments) -> Result<ExitCode, Er
     (command.arg0(name).args(arguments))
         .env("LD_PRELOAD", preloads)
         .envs(gpus.map(|gpus| ("AQLRT_EMU_GPUS", gpus.to_string())));
+    // Otherwise ROCr keeps small allocations, and their freeing, from the driver.
+    let is_on = |name| env::var_os(name).is_some_and(|value| value == "1");
+    if (is_on("AQLRT_EMU_CHECK") || is_on("AQLRT_EMU_STRICT")) && env::var_os(UNPOOLED).is_none() {
+        command.env(UNPOOLED, "1");
+    }
     let status = supervise::run(command).map_err(|error| unfit(error.into()))?;
     Ok(supervise::pass_on(status))
 }

@@ -77,9 +77,11 @@ fn wait(launch: &Launch, command: &Arguments) -> Result<(), Failure> {
     let timeout = command.timeout.unwrap_or(Duration::MAX);
     match launch.wait_timeout(timeout) {
         Ok(_) => Ok(()),
-        Err(cause) if cause.kind() == ErrorKind::Timeout => {
-            Err(Failure::of_launch(timed_out(&command.kernel, timeout)))
-        }
+        Err(cause) if cause.kind() == ErrorKind::Timeout => Err(Failure::of_launch(timed_out(
+            &command.kernel,
+            timeout,
+            &cause,
+        ))),
         Err(cause) => Err(Failure::of_launch(cause)),
     }
 }

@@ -70,6 +70,8 @@ fn bad_settings_are_refused_by_name() {
         ("AQLRT_EMU_TOPOLOGY", "no-atomics=2", "from 0 to 1"),
         ("AQLRT_EMU_GPUS", "0", "from 1 to 64"),
         ("AQLRT_EMU_SEED", "-1", "whole number"),
+        ("AQLRT_EMU_STRICT", "yes", "0 or 1"),
+        ("AQLRT_EMU_STALL", "0.5", "whole seconds"),
     ] {
         let outcome = run(emulating(["echo", "ran"]).env(name, value));
         assert_eq!(outcome.exits_with(2).says(name).says(remedy).stdout, "");

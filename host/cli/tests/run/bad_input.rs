@@ -42,6 +42,13 @@ fn a_kernel_that_never_ends_times_out() {
 }
 
 #[test]
+fn on_the_emulator_a_timeout_says_what_the_kernel_waits_for() {
+    let line = format!("run c.co endless {ONE} out:new:8 --timeout 1");
+    let words = ["keeps reading 0x0", "offset 4 from the allocation `buffer`"];
+    Desk::new(On::Emu).refuses(&line, 1, &words);
+}
+
+#[test]
 fn a_host_function_is_refused_by_name() {
     let (desk, line) = (
         Desk::new(On::Emu),

@@ -23,6 +23,7 @@ use super::{
 use crate::code::{Plain, Target};
 use crate::error::error;
 use crate::faults::Faults;
+use crate::util::warn;
 use crate::{Backend, Error, Grain, Result, info};
 
 /// As many as eight workgroups of the largest size have.
@@ -35,6 +36,9 @@ pub(crate) struct Settings {
     pub(crate) gpus: u32,
     pub(crate) seed: u64,
     pub(crate) check: bool,
+    pub(crate) strict: bool,
+    /// How long GPUs may only wait before that is reported; 0 for ever.
+    pub(crate) stall_seconds: Option<u64>,
     pub(crate) without_host_atomics: GpuSet,
     pub(crate) kernargs: Kernargs,
     pub(crate) prompt_host: bool,
@@ -93,10 +97,17 @@ impl Emulator {
     pub(crate) fn new(settings: &Settings, faults: Arc<Faults>) -> Result<Self> {
         let sleepers = Arc::new(signal::Sleepers::default());
         let woken = Arc::clone(&sleepers);
+        let patience =
+            (settings.stall_seconds).map_or(emu::StallAlarm::USUAL_PATIENCE, Duration::from_secs);
         let machine = Machine::new(emu::Config {
             gpus: settings.gpus,
             seed: settings.seed,
             check: settings.check,
+            strict: settings.strict,
+            on_stall: (!patience.is_zero()).then(|| emu::StallAlarm {
+                after: patience,
+                handler: Arc::new(|report| warn(report)),
+            }),
             without_host_atomics: gpu_set(settings.without_host_atomics),
             sleep_until_woken: settings.prompt_host.then_some(Duration::from_secs(1)),
             on_interrupt: Some(Arc::new(move |event| woken.wake(event))),
@@ -185,6 +196,10 @@ impl Platform for Emulator {
 
     fn nudge(&self) {
         self.machine.wake();
+    }
+
+    fn waits(&self) -> Option<String> {
+        Some(self.machine.waits().to_string())
     }
 
     fn counters(&self) -> Option<emu::Counters> {
