@@ -99,15 +99,31 @@ impl Effect {
         }
     }
 
+    /// The upper half of each active lane's address, if those are flat.
+    fn apertures(&self, wave: &Wave) -> Option<impl Iterator<Item = u32> + Clone> {
+        let register = usize::from(self.pointer?.wrapping_add(1));
+        let active = (0..64).filter(|lane| wave.exec() >> lane & 1 != 0);
+        Some(
+            active
+                .map(move |lane: usize| wave.banks[lane / ROW_LANES][register].0[lane % ROW_LANES]),
+        )
+    }
+
     /// Whether it has flat addresses, and none of them lies outside the workgroup.
     pub(super) fn stays_inside(&self, wave: &Wave) -> bool {
-        self.pointer.is_some_and(|first| {
-            let mut active = (0..64).filter(|lane| wave.exec() >> lane & 1 != 0);
-            active.all(|lane: usize| {
-                let high = &wave.banks[lane / ROW_LANES][usize::from(first.wrapping_add(1))];
-                [SHARED_APERTURE_HI, PRIVATE_APERTURE_HI].contains(&high.0[lane % ROW_LANES])
-            })
-        })
+        let is_inside = |high| matches!(high, SHARED_APERTURE_HI | PRIVATE_APERTURE_HI);
+        self.apertures(wave)
+            .is_some_and(|mut all| all.all(is_inside))
+    }
+
+    /// The streams that bring its result. A flat load counts in two, but may need only one of them.
+    pub(super) fn sources(&self, wave: &Wave) -> &'static [Stream] {
+        let is_lds = |high| high == SHARED_APERTURE_HI;
+        match self.apertures(wave) {
+            Some(all) if !all.clone().any(is_lds) => &[Stream::Memory],
+            Some(all) if all.clone().all(is_lds) => &[Stream::Lds],
+            _ => self.streams,
+        }
     }
 }
 

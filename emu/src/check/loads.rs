@@ -45,9 +45,9 @@ impl Load {
         self.followers[stream as usize].is_some()
     }
 
-    /// Whether it is sure to write its result before `next` does.
-    fn precedes(&self, next: &Effect) -> bool {
-        matches!(*next.streams, [stream] if stream != Stream::Scalar
+    /// Whether it is sure to write its result before a later load from these sources does.
+    fn precedes(&self, sources: &[Stream]) -> bool {
+        matches!(*sources, [stream] if stream != Stream::Scalar
             && self.is_in(stream)
             && self.followers.iter().flatten().count() == 1)
     }
@@ -86,10 +86,8 @@ impl Loads {
     }
 
     fn issue(&mut self, effect: &Effect, wave: &Wave) {
-        let mut followers = [None; STREAMS];
         let mut is_full = false;
         for &stream in effect.streams {
-            followers[stream as usize] = Some(0);
             let earlier = self.unfinished.iter_mut();
             for count in earlier.filter_map(|it| it.followers[stream as usize].as_mut()) {
                 *count = (*count + 1).min(MOST_UNFINISHED);
@@ -100,6 +98,10 @@ impl Loads {
             self.finish([MOST_UNFINISHED, MOST_UNFINISHED, MOST_UNFINISHED, u32::MAX]);
         }
         if !effect.result.is_empty() {
+            let mut followers = [None; STREAMS];
+            for &stream in effect.sources(wave) {
+                followers[stream as usize] = Some(0);
+            }
             let is_scalar = matches!(effect.streams, [Stream::Scalar | Stream::Message]);
             self.awaited = self.awaited.union(&effect.result);
             self.unfinished.push(Load {
@@ -131,7 +133,7 @@ impl Loads {
         // A wait for the latest covers the most.
         for load in self.unfinished.iter().rev() {
             let lanes = load.lanes.map(|lanes| lanes & touched);
-            let clashing = match load.precedes(effect) {
+            let clashing = match load.precedes(effect.sources(wave)) {
                 true => effect.uses,
                 false => effect.uses.union(&effect.result),
             };

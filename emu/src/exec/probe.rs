@@ -6,6 +6,7 @@ use std::collections::hash_map::Entry;
 use super::cache::fetch;
 use super::decode::{Inst, Op};
 use super::{Context, Lds, Polling, Scratch, Stop, Target, Trip, execute};
+use crate::alu::Simd;
 use crate::machine::Clock;
 use crate::memory::{Bus, Memory, Traffic};
 use crate::wave::Wave;
@@ -124,7 +125,7 @@ impl Probe<'_> {
             traffic: &mut Traffic::default(),
             viewer: None,
         };
-        fetch(pc, self.target, &mut bus).ok()
+        fetch(pc, self.target, Simd::best(), &mut bus).ok()
     }
 
     fn execute(

@@ -8,7 +8,7 @@ use super::{Mode, assert_says, catches, passes, rig};
 use crate::tools::Build;
 
 /// Loads, the least wait that covers them, a wait that does not, a use, and the register at fault.
-/// `v[2:3]` and `s[20:21]` point to memory, and `v1` is 0.
+/// `v[2:3]` and `s[20:21]` point to memory, `v[8:9]` to LDS and `v[10:11]` to both, and `v1` is 0.
 #[rustfmt::skip]
 const CASES: &[[&str; 5]] = &[
     ["global_load_b32 v4, v[2:3], off", "vmcnt(0)", "lgkmcnt(0)", "v_add_f32 v5, -|v4|, v1", "v4"],
@@ -19,8 +19,11 @@ const CASES: &[[&str; 5]] = &[
     ["global_atomic_add_u32 v4, v[2:3], v1, off glc\nglobal_atomic_add_u32 v[2:3], v1, off", "vmcnt(0)", "vmcnt(1)", "v_fmac_f32 v4, v1, v1", "v4"],
     ["buffer_load_b64 v[4:5], off, s[24:27], 0", "vmcnt(0)", "lgkmcnt(0)", "v_lshlrev_b64 v[6:7], 1, v[5:6]", "v5"],
     ["global_load_b32 v4, v[2:3], off", "vmcnt(0)", "lgkmcnt(0)", "buffer_atomic_add_u32 v4, off, s[24:27], 0 glc", "v4"],
-    ["flat_load_b32 v4, v[2:3]\ns_waitcnt vmcnt(0)", "lgkmcnt(0)", "vmcnt(0)", "v_not_b32 v5, v4", "v4"],
-    ["flat_load_b32 v4, v[2:3]", "vmcnt(0) lgkmcnt(0)", "expcnt(0)", "flat_load_b32 v4, v[2:3]", "v4"],
+    // A flat load is covered by the counter of the memory that it reads.
+    ["flat_load_b32 v4, v[2:3]", "vmcnt(0)", "lgkmcnt(0)", "v_not_b32 v5, v4", "v4"],
+    ["flat_load_b32 v4, v[8:9]", "lgkmcnt(0)", "vmcnt(0)", "flat_load_b32 v4, v[2:3]", "v4"],
+    ["flat_load_b32 v4, v[10:11]", "vmcnt(0) lgkmcnt(0)", "expcnt(0)", "flat_store_b32 v[8:9], v4", "v4"],
+    ["ds_load_b32 v4, v1\nflat_store_b32 v[8:9], v1", "lgkmcnt(1)", "vmcnt(0)", "v_not_b32 v5, v4", "v4"],
     ["ds_load_b32 v4, v1\nds_load_b32 v5, v1", "lgkmcnt(1)", "vmcnt(0)", "v_not_b32 v6, v4", "v4"],
     ["ds_bpermute_b32 v4, v1, v1", "lgkmcnt(0)", "lgkmcnt(1)", "global_load_b32 v4, v[2:3], off", "v4"],
     ["global_load_b32 v4, v[2:3], off", "vmcnt(0)", "lgkmcnt(0)", "ds_swizzle_b32 v4, v1", "v4"],
@@ -54,13 +57,19 @@ fn kernel(name: &str, wrong: &str, right: &str) -> String {
         format!(
             r#"__asm__ volatile("v_mov_b32 v1, 0\n s_mov_b64 s[20:21], %0\n v_mov_b32 v2, s20\n"
             "v_mov_b32 v3, s21\n s_mov_b64 s[24:25], 0\n s_mov_b64 s[26:27], 0\n {text}"
-            :: "s"(out), "v"(&lds), "v"(&local) : "v1", "v2", "v3", "v4", "v5", "v6", "v7", "s20", "s21",
+            :: "s"(out), "{{v[8:9]}}"((u32 *)&lds), "{{v[10:11]}}"(LOCAL_ID % 2 ? out : (u32 *)&lds),
+            "v"(&local) : "v1", "v2", "v3", "v4", "v5", "v6", "v7", "s20", "s21",
             "s22", "s23", "s24", "s25", "s26", "s27", "s28", "vcc", "memory");"#
         )
     };
     let (wrong, right) = (run(wrong), run(right));
     format!(
-        "KERNEL {name}(u32 *out, u32 is_right) {{ u32 local; if (is_right) {right} else {wrong} }}\n"
+        "KERNEL {name}(u32 *out, u32 is_right) {{
+          u32 local;
+          lds = 0;
+          barrier();
+          if (is_right) {right} else {wrong}
+        }}\n"
     )
 }
 
