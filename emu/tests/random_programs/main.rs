@@ -3,9 +3,8 @@
 //! Each is built at -O0 to -O3, two of those for wave32 and two for wave64.
 //! `AQLRT_RANDOM_PROGRAMS` sets how many run, and `AQLRT_RANDOM_FIRST` the first seed.
 //!
-//! About one program in a hundred meets a bug of LLVM 22, so read the GPU code of a failing one
-//! before the emulator's. With clang 22.1.8, seed 52 loses a scalar comparison, seeds 55, 509 and
-//! 610 lose the `_Float16` that a `v_fma_mix` computed, and seeds 264 and 353 crash the compiler.
+//! About one program in a hundred meets a bug of LLVM 22. A failure says if it goes away when one
+//! of [`COMPILER_BUGS`] is avoided.
 
 mod expression;
 mod program;
@@ -32,6 +31,17 @@ use tools::{Build, compile_for_host, setting};
 /// The last wave is partly filled, at both sizes.
 const ITEMS: u32 = 150;
 const WORKGROUP: u16 = 128;
+
+/// Parts of clang 22.1.8 that are known to break programs, and the flags that leave them out.
+const COMPILER_BUGS: [(&str, &[&str]); 2] = [
+    // Seed 52 loses two scalar comparisons.
+    ("peephole pass", &["-mllvm", "-disable-peephole"]),
+    // Seed 55 packs the wrong half, and seed 264 crashes the compiler.
+    (
+        "true16 code",
+        &["-Xclang", "-target-feature", "-Xclang", "-real-true16"],
+    ),
+];
 
 /// Random words, among them small numbers and the edges of the integer and float ranges.
 fn input(seed: u64) -> Vec<u32> {
@@ -71,7 +81,7 @@ fn on_the_gpu(rig: &Rig, object: &[u8], input: &[u32]) -> Result<Vec<u64>, Box<F
     Ok(out.read())
 }
 
-fn check(seed: u64, source: &str) {
+fn check(seed: u64, source: &str, flags: &[&str]) {
     let input = input(seed);
     let expected = on_the_cpu(source, &input);
     let distinct = expected.iter().collect::<HashSet<_>>().len();
@@ -95,7 +105,7 @@ fn check(seed: u64, source: &str) {
             lanes,
             optimisation,
         };
-        let object = build.compile(source);
+        let object = build.compile_with(source, flags);
         for (machine, rig) in &rigs {
             let run = format!("seed {seed}, {build:?}, {machine}");
             let results =
@@ -117,10 +127,18 @@ fn random_programs_agree_with_the_cpu() {
     let work = || {
         while let Some(seed) = next_seed() {
             let source = program::generate(seed);
-            if catch_unwind(|| check(seed, &source)).is_err() {
+            let passes = |flags| catch_unwind(|| check(seed, &source, flags)).is_ok();
+            if !passes(&[]) {
                 let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}.c"));
-                fs::write(&file, source).unwrap();
-                failed.lock().unwrap().push(file);
+                fs::write(&file, &source).unwrap();
+                let hint = match COMPILER_BUGS.iter().find(|(_, flags)| passes(flags)) {
+                    Some((part, _)) => format!("passes without LLVM's {part}"),
+                    None => "meets no known bug of LLVM".to_owned(),
+                };
+                failed
+                    .lock()
+                    .unwrap()
+                    .push(format!("{} {hint}", file.display()));
             }
         }
     };
