@@ -1,6 +1,7 @@
 //! The ALU on its own: instructions from LLVM's tools, run on a bare wave in every build.
 
 mod arbitrary;
+mod comparisons;
 mod compiled;
 mod decoder;
 mod division;
