@@ -235,7 +235,7 @@ impl Nearest {
     }
 }
 
-/// A wave, and an instruction of its.
+/// A wave, and one of its instructions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Site {

@@ -19,7 +19,11 @@ fn new_allocations_do_not_hide_a_use_after_free() {
         let stale = first.address();
         rig.run(&image, "set", (1, 1), &[stale]);
         drop(first);
-        (0..QUARANTINED_ALLOCATIONS / 2).for_each(|_| drop(rig.private(&[0u32; 4])));
+        let brief = (0..QUARANTINED_ALLOCATIONS / 2).map(|_| rig.private(&[0u32; 4]).address());
+        assert_eq!(
+            BTreeSet::from_iter(brief).len(),
+            QUARANTINED_ALLOCATIONS / 2
+        );
         let _successors = [(); 8].map(|()| rig.private(&vec![0u32; words]));
         let fault = rig.try_run(&rig.launch(&image, "set", (1, 1), &[stale]));
         let place = "offset 12 from the freed allocation `first`";

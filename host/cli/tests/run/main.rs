@@ -5,6 +5,7 @@
 mod rig;
 
 mod bad_input;
+mod checker;
 mod damage;
 mod desk;
 mod launches;
