@@ -24,6 +24,8 @@ pub(super) struct Block {
     pub(super) insts: Box<[Inst]>,
     /// How many instructions it stands for.
     pub(super) length: u32,
+    /// Where each of those starts.
+    pub(super) addresses: Box<[u64]>,
     pub(super) ends_in_look: bool,
     effects: OnceCell<Box<[Effect]>>,
 }
@@ -98,14 +100,14 @@ impl Block {
             trip
         })?;
         let mut insts = Vec::new();
-        let mut length = 1;
-        while length < MAX_BLOCK_LENGTH
+        let mut addresses = vec![start];
+        while addresses.len() < MAX_BLOCK_LENGTH as usize
             && !last.ends_block()
             && let Ok(next) = fetch(last.next, target, simd, bus)
         {
+            addresses.push(last.next);
             let previous = std::mem::replace(&mut last, next);
             insts.extend((!previous.does_nothing()).then_some(previous));
-            length += 1;
         }
         let ends_in_look = last.looks();
         insts.push(last);
@@ -113,7 +115,8 @@ impl Block {
             start,
             target,
             insts: insts.into(),
-            length,
+            length: addresses.len() as u32,
+            addresses: addresses.into(),
             ends_in_look,
             effects: OnceCell::new(),
         })

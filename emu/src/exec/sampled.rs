@@ -1,8 +1,7 @@
 //! A turn that stops around each sample, so that [`run`] need know nothing of sampling.
 
-use super::cache::{MAX_BLOCK_LENGTH, fetch};
+use super::cache::MAX_BLOCK_LENGTH;
 use super::{CodeCache, Context, Stop, Target, Trip, run};
-use crate::alu::Simd;
 use crate::sampling::Sampler;
 use crate::wave::Wave;
 
@@ -20,15 +19,11 @@ pub(crate) fn run_sampled(
     loop {
         // A stretch either ends before the next sample, or is one block, which has no branch in it.
         let stretch = budget.min(sampler.gap().saturating_sub(MAX_BLOCK_LENGTH));
-        let (mut next, before) = (wave.pc, counted(context));
+        let (start, before) = (wave.pc, counted(context));
         let stop = run(wave, target, code, context, stretch)?;
         let spent = (counted(context) - before) as u32;
-        // From memory, because a block leaves out the instructions that do nothing.
-        let addresses = std::iter::from_fn(|| {
-            let inst = fetch(next, target, Simd::PORTABLE, &mut context.bus).ok()?;
-            Some(std::mem::replace(&mut next, inst.next))
-        });
-        sampler.count(spent, addresses);
+        let first = code.block(start, target, &mut context.bus)?;
+        sampler.count(spent, first.addresses.iter().copied());
         budget = budget.saturating_sub(spent);
         if stop != Stop::Preempted || budget == 0 {
             return Ok(stop);

@@ -15,6 +15,10 @@ KERNEL laps(u32 count) {
                    "s_waitcnt 0\n s_sub_u32 %0, %0, 1\n s_cmp_lg_u32 %0, 0\n s_cbranch_scc1 1b"
                    : "+s"(count) :: "s20", "v1", "scc");
 }
+KERNEL race(u32 *tickets, u32 *drawn) {
+  for (u32 lap = 0; lap < 200; lap++)
+    drawn[ID] = drawn[ID] * 31 + __atomic_fetch_add(tickets, 1, __ATOMIC_RELAXED);
+}
 "#;
 const WAVES: u32 = 8;
 
@@ -59,6 +63,31 @@ fn an_interval_as_long_as_a_loop_favours_no_instruction() {
             counts.iter().all(|it| (135..265).contains(it)),
             "{counts:?}"
         );
+    }
+}
+
+#[test]
+fn sampling_leaves_the_order_of_waves_alone() {
+    let race = |seed, check, interval: Option<u64>| {
+        let rig = Rig::with(Config {
+            seed,
+            check,
+            ..Config::default()
+        });
+        if let Some(interval) = interval {
+            rig.machine.start_sampling(GPU, interval, drop).unwrap();
+        }
+        let (tickets, drawn) = (rig.private(&[0u32]), rig.private(&[0u32; 256]));
+        let arguments = [tickets.address(), drawn.address()];
+        rig.run(&rig.load(&OBJECT), "race", (256, 64), &arguments);
+        drawn.read()
+    };
+    for check in [false, true] {
+        let unsampled = race(1, check, None);
+        assert_ne!(race(2, check, None), unsampled);
+        for interval in [1, 100] {
+            assert_eq!(race(1, check, Some(interval)), unsampled);
+        }
     }
 }
 
