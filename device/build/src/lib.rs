@@ -6,7 +6,8 @@
 //! ```
 //!
 //! The code for every target is checked, then embedded in the library, where each kernel's type
-//! finds it. Stable Rust with the `rust-src` component is all it takes.
+//! finds it. Stable Rust with the `rust-src` component is all it takes. Where Cargo's profile has
+//! `debug` on, code for AMD GPUs gets line tables.
 //!
 //! [`ForeignKernels`] compiles C, OpenCL C, HIP and LLVM IR with clang, from a build script or at
 //! run time.

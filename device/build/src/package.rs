@@ -14,6 +14,8 @@ pub(crate) struct Package {
     /// The triple that the outer build compiles for.
     pub(crate) triple: String,
     pub(crate) is_dev_build: bool,
+    /// Whether the outer build's profile has `debug` on.
+    pub(crate) has_debug_info: bool,
     /// Whether the library is being compiled for a GPU already.
     pub(crate) is_gpu_build: bool,
 }
@@ -32,6 +34,7 @@ impl Package {
             features: env::var("CARGO_CFG_FEATURE").unwrap_or_default(),
             triple: variable("TARGET")?,
             is_dev_build: variable("PROFILE")? == "debug",
+            has_debug_info: env::var("DEBUG").is_ok_and(|level| level != "false"),
             is_gpu_build: matches!(&*variable("CARGO_CFG_TARGET_ARCH")?, "amdgpu" | "nvptx64"),
         })
     }

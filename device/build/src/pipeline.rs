@@ -105,6 +105,10 @@ impl Build {
         // Lints are for the host's compilation to report.
         rustflags.push("--cap-lints=warn".to_owned());
         rustflags.extend(self.format_panics.then(|| FORMAT_PANICS_FLAG.to_owned()));
+        // For profiles and fault reports, neither of which PTX has.
+        if self.package.has_debug_info && matches!(target, Target::Amd(_)) {
+            rustflags.push("-Cdebuginfo=line-tables-only".to_owned());
+        }
         let subject = format!("`{}`", self.package.name);
         let explain = |cause| self.compiler.failure(&subject, target, &cause);
         self.compile(target, &rustflags)

@@ -236,6 +236,20 @@ fn features_and_the_panic_setting_reach_the_gpu() {
 }
 
 #[test]
+fn line_tables_follow_the_profile_and_change_no_instruction() {
+    let fixture = Fixture::new("lines", include_str!("fixtures/typed.rs"));
+    let [with, without] = ["", "--config profile.dev.package.lines.debug=false"].map(|options| {
+        let bundle = fixture.bundle(options);
+        let sections = bundle.show(GFX1100, "llvm-readelf --sections");
+        let code = bundle.show(GFX1100, "llvm-objdump --disassemble-symbols=scale,plan");
+        (sections.contains(".debug_line"), code)
+    });
+    assert!(with.0 && !without.0);
+    assert!(with.1.contains("s_endpgm"), "{}", with.1);
+    assert_eq!(with.1, without.1);
+}
+
+#[test]
 fn the_environment_replaces_the_targets_but_keeps_gfx1100() {
     let fixture = Fixture::new("replaced", "").options(r#".targets(["gfx1030"])"#);
     let bundle = fixture.env("AQLRT_TARGETS", "sm_70,sm_70").bundle("");
