@@ -42,6 +42,7 @@ mod pinned;
 mod placement;
 mod pool;
 mod print;
+pub mod profile;
 mod queue;
 pub mod raw;
 mod registry;

@@ -114,6 +114,14 @@ fn a_launcher_is_refused_with_the_back_ends_that_have_them() {
 }
 
 #[test]
+fn there_is_no_pc_sampling() {
+    with_stub("whole", || {
+        let parts = ["no PC sampling", "cuda", "AQLRT_BACKEND=emu"];
+        assert_fails(gpu().start_sampling(None), ErrorKind::Unsupported, &parts);
+    });
+}
+
+#[test]
 fn a_bundle_loads_as_a_module_that_makes_no_packets() {
     with_stub("whole", || {
         let module = aqlrt::raw::Module::load(&gpu(), <add as aqlrt::Kernel>::code()).unwrap();

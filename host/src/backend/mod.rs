@@ -8,6 +8,7 @@ pub(crate) mod emu;
 mod ids;
 mod memory;
 pub(crate) mod rocr;
+mod sampling;
 
 use std::alloc::Layout;
 use std::ops::Range;
@@ -20,8 +21,10 @@ use smallvec::SmallVec;
 
 pub(crate) use ids::{GpuId, GpuSet};
 pub(crate) use memory::{Block, Home, HostBlock, Place, read_at, write_at};
+pub(crate) use sampling::{Counts, Sampling};
 
 use crate::code::{KernelInfo, Symbol, Target};
+use crate::profile::Interval;
 use crate::{Backend, Result, info};
 
 /// What never changes about a GPU.
@@ -80,6 +83,9 @@ pub(crate) trait Platform: Send + Sync {
     /// When `gpu`'s steady counter read `ticks`.
     fn instant(&self, gpu: GpuId, ticks: u64) -> Result<Instant>;
 
+    /// Starts to sample `gpu`, which this platform is not sampling.
+    fn sample(&self, gpu: GpuId, interval: Option<Interval>) -> Result<Box<dyn Sampling>>;
+
     /// How long a thread that serves GPUs should poll before it sleeps.
     fn patience(&self) -> Patience;
 
@@ -125,6 +131,11 @@ pub(crate) trait Code: Send + Sync {
 
     /// Empty if the platform does not say.
     fn symbols(&self) -> &[Symbol] {
+        &[]
+    }
+
+    /// The file that it was loaded from, aligned to 8 bytes. It may be empty if that has no lines.
+    fn debug_file(&self) -> &[u8] {
         &[]
     }
 

@@ -11,6 +11,7 @@ use super::handler::{Handler, Output, standard_output};
 use crate::Result;
 use crate::error::{bail, error};
 use crate::print::Format;
+use crate::profile::LoadedCode;
 use crate::trace::Trace;
 use crate::util::lock;
 
@@ -64,6 +65,7 @@ impl Needs {
 pub(crate) struct Services {
     output: Output,
     pub(crate) trace: Option<Arc<Trace>>,
+    pub(crate) code: LoadedCode,
     table: Mutex<Table>,
     /// Counts the changes to the table's functions, under its lock.
     edition: AtomicU64,
@@ -89,6 +91,7 @@ impl Services {
         Self {
             output: output.unwrap_or_else(|| Arc::new(standard_output)),
             trace,
+            code: LoadedCode::default(),
             table: Mutex::default(),
             edition: AtomicU64::new(0),
         }

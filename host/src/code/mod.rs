@@ -51,6 +51,7 @@ pub(crate) use header::Header;
 pub(crate) use kernel::Workgroups;
 pub(crate) use kernel::{Explicit, KernelInfo, Takes};
 pub(crate) use lookup::Names;
+pub(crate) use mangling::demangle;
 pub(crate) use target::Target;
 pub(crate) use unit::Unit;
 

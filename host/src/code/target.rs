@@ -77,7 +77,7 @@ impl Target {
     }
 
     /// Whether some processor runs the code of both, whatever their settings.
-    pub(super) fn shares_processor(&self, other: &Self) -> bool {
+    pub(crate) fn shares_processor(&self, other: &Self) -> bool {
         matches!((self, other), (Self::Amd(a), Self::Amd(b)) if a.suits_processor(b) || b.suits_processor(a))
     }
 

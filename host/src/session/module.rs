@@ -105,6 +105,7 @@ impl Session {
     pub(super) fn load(&self, gpu: GpuId, choice: &Choice<'_>) -> Result<LoadedModule> {
         let Choice { object, manifest } = choice;
         let code: Arc<dyn Code> = self.platform.load(gpu, object)?.into();
+        self.services.code.add(gpu, &code);
         for (pointer, data) in statics::managed(&*code)? {
             // SAFETY: it is this large, and nobody else knows the module yet.
             unsafe { code.write(pointer, bytemuck::bytes_of(&data))? };

@@ -40,6 +40,15 @@ pub fn mixed(a: u8, b: [u16; 7], c: u128, out: &mut [u32]) {
 }
 
 #[kernel]
+pub fn churn(laps: u32, data: Each<u32>) {
+    if let Some(x) = data.mine() {
+        for _ in 0..laps {
+            *x = (*x ^ *x >> 7).wrapping_mul(*x | 1) ^ *x << 9; // hot
+        }
+    }
+}
+
+#[kernel]
 pub fn weigh(data: Each<u32>) {
     if let Some(x) = data.mine() {
         *x *= *WEIGHT;

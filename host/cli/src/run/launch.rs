@@ -3,17 +3,20 @@
 use std::time::Duration;
 
 use aqlrt::capture::Capture;
+use aqlrt::profile::Sampler;
 use aqlrt::raw::{Address, Module};
 use aqlrt::{Buffer, ErrorKind, Gpu, Grid, Launch, Runtime};
 
 use super::Arguments;
 use super::argument::{self, Argument, Contents};
+use super::profile::Stream;
 use crate::failure::{Failure, timed_out};
 
 /// What each output is to hold, in order, and the capture if one was asked for.
 pub(super) fn launch(
     command: &Arguments,
     runtime: &Runtime,
+    report_to: Stream,
 ) -> Result<(Vec<Vec<u8>>, Option<Capture>), Failure> {
     let gpu = runtime.gpu(0)?;
     let module = Module::open(&gpu, &command.file).map_err(Failure::work)?;
@@ -38,15 +41,17 @@ pub(super) fn launch(
     }
 
     let queue = gpu.queue()?;
+    let sampler = (command.profile).then(|| gpu.start_sampling(command.interval));
+    let profiling = sampler.transpose()?.map(|sampler| (sampler, report_to));
     let capture = if command.capture.is_some() {
         // SAFETY: the kernel is the user's program, and answers for what it does to this process.
         let recording = unsafe { builder.capture(&queue) }.map_err(refused)?;
-        wait(recording.launch(), command)?;
+        wait(recording.launch(), command, profiling)?;
         Some(recording.into_capture()?)
     } else {
         // SAFETY: as above.
         let launch = unsafe { builder.launch(&queue) }.map_err(refused)?;
-        wait(&launch, command)?;
+        wait(&launch, command, profiling)?;
         None
     };
     let outputs = (command.arguments.iter().zip(buffers))
@@ -73,15 +78,20 @@ fn refused(cause: aqlrt::Error) -> Failure {
     }
 }
 
-fn wait(launch: &Launch, command: &Arguments) -> Result<(), Failure> {
+fn wait(
+    launch: &Launch,
+    command: &Arguments,
+    profiling: Option<(Sampler, Stream)>,
+) -> Result<(), Failure> {
     let timeout = command.timeout.unwrap_or(Duration::MAX);
+    let report = || profiling.map_or(Ok(()), |(sampler, to)| to.print(&sampler.stop()?));
     match launch.wait_timeout(timeout) {
-        Ok(_) => Ok(()),
-        Err(cause) if cause.kind() == ErrorKind::Timeout => Err(Failure::of_launch(timed_out(
-            &command.kernel,
-            timeout,
-            &cause,
-        ))),
+        Ok(_) => report(),
+        Err(cause) if cause.kind() == ErrorKind::Timeout => {
+            let failure = Failure::of_launch(timed_out(&command.kernel, timeout, &cause));
+            // The profile shows where the kernel is stuck.
+            report().and(Err(failure))
+        }
         Err(cause) => Err(Failure::of_launch(cause)),
     }
 }

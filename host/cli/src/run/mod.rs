@@ -5,6 +5,7 @@ mod destination;
 mod interruption;
 mod launch;
 mod outputs;
+mod profile;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use aqlrt::code::Plain;
+use aqlrt::profile::Interval;
 use aqlrt::{Runtime, capture};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
@@ -57,6 +59,12 @@ pub(crate) struct Arguments {
     /// Write a timeline that Perfetto opens
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Print the hottest source lines and instructions
+    #[arg(long)]
+    profile: bool,
+    /// How far apart its samples are: 100 instructions, 500us or 65536cycles
+    #[arg(long, value_name = "N[us|cycles]", requires = "profile", value_parser = profile::interval)]
+    interval: Option<Interval>,
     /// Save the launch for `aqlrt replay`
     #[arg(long, value_name = "DIR")]
     capture: Option<PathBuf>,
@@ -81,7 +89,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<(), Failure> {
     if let Some(file) = &trace {
         builder = builder.trace(format!("/proc/self/fd/{}", file.as_raw_fd()));
     }
-    let (mut contents, capture) = launch::launch(arguments, &builder.build()?)?;
+    let report_to = profile::Stream::beside(&destinations);
+    let (mut contents, capture) = launch::launch(arguments, &builder.build()?, report_to)?;
     // The runtime has gone, so the trace is whole.
     if let Some(mut file) = trace {
         let mut json = Vec::new();

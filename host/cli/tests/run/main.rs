@@ -10,4 +10,7 @@ mod damage;
 mod desk;
 mod launches;
 mod outputs;
+mod profile;
 mod replay;
+mod sampler;
+mod sampling_rocr;

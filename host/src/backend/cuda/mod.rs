@@ -23,9 +23,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::aql::Aql;
-use super::{Block, Code, End, GpuFacts, GpuId, Home, Patience, Place, Platform, Stream, Timing};
+use super::{
+    Block, Code, End, GpuFacts, GpuId, Home, Patience, Place, Platform, Sampling, Stream, Timing,
+};
 use crate::error::bail;
 use crate::faults::Faults;
+use crate::profile::Interval;
 use crate::{Backend, Result};
 use device::Device;
 use owned::Side;
@@ -108,6 +111,14 @@ impl Platform for Cuda {
         // SAFETY: the caller's promise.
         unsafe { stream.copy(sys::Pointer(to.0.0), sys::Pointer(from.0.0), bytes)? };
         Ok(true)
+    }
+
+    fn sample(&self, gpu: GpuId, _: Option<Interval>) -> Result<Box<dyn Sampling>> {
+        bail!(
+            Unsupported,
+            "{gpu} has no PC sampling on the cuda back end; profile on the emulator, with \
+             AQLRT_BACKEND=emu, or with NVIDIA's tools"
+        )
     }
 
     fn instant(&self, gpu: GpuId, ticks: u64) -> Result<Instant> {

@@ -9,11 +9,14 @@ use super::refusal;
 use crate::Result;
 use crate::backend::{Code, GpuId, read_at, write_at};
 use crate::code::{Contents, KernelInfo, Symbol, aligned};
+use crate::profile::has_lines;
 
 pub(super) struct EmuCode {
     image: Image,
     kernels: Vec<KernelInfo>,
     symbols: Vec<Symbol>,
+    /// Empty unless it has line tables.
+    file: Vec<u64>,
 }
 
 impl EmuCode {
@@ -30,6 +33,10 @@ impl EmuCode {
             image,
             kernels,
             symbols: contents.symbols,
+            file: match has_lines(object) {
+                true => bytemuck::pod_collect_to_vec(object),
+                false => Vec::new(),
+            },
         })
     }
 
@@ -45,6 +52,10 @@ impl Code for EmuCode {
 
     fn symbols(&self) -> &[Symbol] {
         &self.symbols
+    }
+
+    fn debug_file(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.file)
     }
 
     fn range(&self) -> Range<Address> {

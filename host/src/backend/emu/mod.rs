@@ -4,6 +4,7 @@ mod code;
 mod describe;
 mod pinned;
 mod queue;
+mod sampling;
 mod signal;
 
 use std::alloc::Layout;
@@ -17,12 +18,13 @@ use aqlrt_emu::{self as emu, Machine, limits};
 
 use super::aql::{Aql, AqlStream, CopyEngine, HardwareQueue, Kernargs, QueueSpec, Signal, Wakes};
 use super::{
-    Block, Code, GpuFacts, GpuId, GpuSet, Home, Patience, Place, Platform, Stream, Timing, read_at,
-    write_at,
+    Block, Code, GpuFacts, GpuId, GpuSet, Home, Patience, Place, Platform, Sampling, Stream,
+    Timing, read_at, write_at,
 };
 use crate::code::{Plain, Target};
 use crate::error::error;
 use crate::faults::Faults;
+use crate::profile::Interval;
 use crate::util::warn;
 use crate::{Backend, Error, Grain, Result, info};
 
@@ -177,6 +179,11 @@ impl Platform for Emulator {
 
     fn stream(self: Arc<Self>, gpu: GpuId, timing: Timing) -> Result<Box<dyn Stream>> {
         Ok(Box::new(AqlStream::new(self, gpu, timing)?))
+    }
+
+    fn sample(&self, gpu: GpuId, interval: Option<Interval>) -> Result<Box<dyn Sampling>> {
+        let sampling = sampling::EmuSampling::start(&self.machine, gpu, interval)?;
+        Ok(Box::new(sampling))
     }
 
     fn instant(&self, _: GpuId, ticks: u64) -> Result<Instant> {

@@ -146,6 +146,10 @@ impl Code for RocrCode {
         &self.symbols
     }
 
+    fn debug_file(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.file)
+    }
+
     fn range(&self) -> Range<Address> {
         self.range.clone()
     }

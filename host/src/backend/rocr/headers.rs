@@ -73,6 +73,21 @@ layouts! {
 }
 
 layouts! {
+    claim_sampling_layouts:
+    SamplingSession = "hsa_ven_amd_pcs_t" {}
+    Configuration = "hsa_ven_amd_pcs_configuration_t" { method, units, min_interval, max_interval, flags }
+    Sample = "perf_sample_hosttrap_v1_t" { pc }
+}
+
+/// One type of ours reads the samples of both methods.
+fn claim_stochastic_samples(claims: &mut Claims) {
+    let theirs = "perf_sample_snapshot_v1_t";
+    claims.constant(&format!("sizeof({theirs})"), size_of::<Sample>() as u64);
+    claims.offset(theirs, "pc", offset_of!(Sample, pc));
+    claims.fits::<u64>(&format!("decltype({theirs}().pc)"));
+}
+
+layouts! {
     claim_abi_layouts:
     Address = "uint64_t" {}
     KernelObject = "uint64_t" {}
@@ -202,6 +217,15 @@ fn the_bindings_agree() {
         sys::claim_keys,
         sys::claim_functions,
         claim_bound_layouts,
+    ]);
+}
+
+#[test]
+fn pc_sampling_agrees() {
+    agree(&[
+        sys::claim_sampling_functions,
+        claim_sampling_layouts,
+        claim_stochastic_samples,
     ]);
 }
 

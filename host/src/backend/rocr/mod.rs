@@ -18,6 +18,7 @@ mod library;
 mod memory;
 mod process;
 mod queue;
+mod sampling;
 mod signal;
 mod sys;
 mod topology;
@@ -33,8 +34,11 @@ use aqlrt_abi::SignalHandle;
 pub(crate) use library::has_driver;
 
 use super::aql::{Aql, AqlStream, CopyEngine, HardwareQueue, Kernargs, QueueSpec, Signal, Wakes};
-use super::{Block, Code, End, GpuFacts, GpuId, Patience, Place, Platform, Stream, Timing};
+use super::{
+    Block, Code, End, GpuFacts, GpuId, Patience, Place, Platform, Sampling, Stream, Timing,
+};
 use crate::faults::Faults;
+use crate::profile::Interval;
 use crate::{Backend, Result, info};
 use kernargs::Flush;
 use memory::RocrBlock;
@@ -101,6 +105,11 @@ impl Platform for Rocr {
         // SAFETY: the caller's promise.
         unsafe { self.hsa.copy_and_wait(engine, to, from, bytes)? };
         Ok(true)
+    }
+
+    fn sample(&self, gpu: GpuId, interval: Option<Interval>) -> Result<Box<dyn Sampling>> {
+        let sampling = sampling::RocrSampling::start(self.hsa, gpu, interval)?;
+        Ok(Box::new(sampling))
     }
 
     fn instant(&self, gpu: GpuId, ticks: u64) -> Result<Instant> {

@@ -1,5 +1,5 @@
 //! The part of ROCr's API that we use, found at run time. Names and values are those of `hsa.h`,
-//! `hsa_ext_amd.h` and `hsa_ven_amd_loader.h`.
+//! `hsa_ext_amd.h`, `hsa_ven_amd_loader.h` and `hsa_ven_amd_pc_sampling.h`.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::marker::PhantomData;
@@ -32,7 +32,8 @@ handles!(
     Reader,
     Executable,
     LoadedObject,
-    Symbol
+    Symbol,
+    SamplingSession
 );
 const _: () = assert!(size_of::<usize>() == 8, "ROCr needs a 64-bit host");
 
@@ -99,6 +100,12 @@ constants! {
     HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT: u32 = 1;
     HSA_AMD_MEMORY_FAULT_READ_ONLY: u32 = 2;
     HSA_AMD_MEMORY_FAULT_NX: u32 = 4;
+    HSA_VEN_AMD_PCS_METHOD_HOSTTRAP_V1: u32 = 0;
+    HSA_VEN_AMD_PCS_METHOD_STOCHASTIC_V1: u32 = 1;
+    HSA_VEN_AMD_PCS_INTERVAL_UNITS_MICRO_SECONDS: u32 = 0;
+    HSA_VEN_AMD_PCS_INTERVAL_UNITS_CLOCK_CYCLES: u32 = 1;
+    HSA_VEN_AMD_PCS_INTERVAL_UNITS_INSTRUCTIONS: u32 = 2;
+    HSA_VEN_AMD_PCS_CONFIGURATION_FLAGS_INTERVAL_POWER_OF_2: u64 = 1;
 }
 
 keys! {
@@ -227,20 +234,42 @@ pub(super) struct LoaderTable {
     pub(super) loaded_code_object_get_info: Option<GetInfo<LoadedObject>>,
 }
 
+/// An `hsa_ven_amd_pcs_configuration_t`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Configuration {
+    pub(super) method: u32,
+    pub(super) units: u32,
+    pub(super) min_interval: usize,
+    pub(super) max_interval: usize,
+    pub(super) flags: u64,
+}
+
+/// A `perf_sample_hosttrap_v1_t` or a `perf_sample_snapshot_v1_t`.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C)]
+pub(super) struct Sample {
+    pub(super) pc: u64,
+    unused: [u64; 7],
+}
+
+pub(super) type CopySamples = unsafe extern "C" fn(*mut c_void, usize, *mut c_void) -> Status;
+pub(super) type SamplesReady =
+    unsafe extern "C" fn(*mut c_void, usize, usize, CopySamples, *mut c_void);
 pub(super) type GetInfo<Of> = unsafe extern "C" fn(Of, u32, *mut c_void) -> Status;
 pub(super) type Visitor<T> = unsafe extern "C" fn(T, *mut c_void) -> Status;
 pub(super) type Allocator = unsafe extern "C" fn(usize) -> *mut c_void;
 pub(super) type QueueCallback = unsafe extern "C" fn(Status, *mut HsaQueue, *mut c_void);
 
 macro_rules! functions {
-    ($($name:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
-        /// The library's entry points.
+    ($table:ident, $claim:ident: $($name:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
+        /// Entry points of the library, which are of use only if all are there.
         #[allow(clippy::type_complexity)]
-        pub(super) struct Api {
+        pub(super) struct $table {
             $(pub(super) $name: unsafe extern "C" fn($($parameter),*) $(-> $result)?,)*
         }
 
-        impl Api {
+        impl $table {
             pub(super) fn find(library: &Library) -> Result<Self> {
                 // SAFETY: these are the functions' types in the headers.
                 unsafe { Ok(Self { $($name: library.symbol(stringify!($name))?,)* }) }
@@ -248,13 +277,14 @@ macro_rules! functions {
         }
 
         #[cfg(test)]
-        pub(super) fn claim_functions(claims: &mut super::headers::Claims) {
+        pub(super) fn $claim(claims: &mut super::headers::Claims) {
             $(claims.function::<unsafe extern "C" fn($($parameter),*) $(-> $result)?>(stringify!($name));)*
         }
     };
 }
 
 functions! {
+    Api, claim_functions:
     hsa_init() -> Status;
     hsa_status_string(Status, *mut *const c_char) -> Status;
     hsa_system_get_info(u32, *mut c_void) -> Status;
@@ -303,4 +333,14 @@ functions! {
     hsa_executable_destroy(Executable) -> Status;
     hsa_executable_get_symbol_by_name(Executable, *const c_char, *const Agent, *mut Symbol) -> Status;
     hsa_executable_symbol_get_info(Symbol, u32, *mut c_void) -> Status;
+}
+
+functions! {
+    SamplingApi, claim_sampling_functions:
+    hsa_ven_amd_pcs_iterate_configuration(Agent, Visitor<*const Configuration>, *mut c_void) -> Status;
+    hsa_ven_amd_pcs_create(Agent, u32, u32, usize, usize, usize, SamplesReady, *mut c_void, *mut SamplingSession) -> Status;
+    hsa_ven_amd_pcs_start(SamplingSession) -> Status;
+    hsa_ven_amd_pcs_stop(SamplingSession) -> Status;
+    hsa_ven_amd_pcs_flush(SamplingSession) -> Status;
+    hsa_ven_amd_pcs_destroy(SamplingSession) -> Status;
 }

@@ -92,6 +92,6 @@ pub(super) fn essence(spelt: &str) -> String {
     essence
 }
 
-pub(super) fn demangle(name: &str) -> Option<String> {
+pub(crate) fn demangle(name: &str) -> Option<String> {
     Mangled::parse(name)?.whole()
 }

@@ -10,6 +10,7 @@
 #include <hsa.h>
 #include <hsa_ext_amd.h>
 #include <hsa_ven_amd_loader.h>
+#include <hsa_ven_amd_pc_sampling.h>
 
 template <class T> using Ptr = T*;
 template <class T> using ConstPtr = const T*;
