@@ -16,7 +16,9 @@ use crate::target::Target;
 const OUTER_VARIABLES: [&str; 4] = ["CARGO_CFG_", "CARGO_FEATURE_", "CARGO_MANIFEST_", "DEP_"];
 
 /// Settings that a workspace's release profile must not change.
-const PROFILE: [(&str, &str); 4] = [
+const PROFILE: [(&str, &str); 5] = [
+    // With it rustc inlines less, and kernels that launch or call the host need scratch.
+    ("CARGO_INCREMENTAL", "0"),
     ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "3"),
     ("CARGO_PROFILE_RELEASE_LTO", "fat"),
     ("CARGO_PROFILE_RELEASE_PANIC", "abort"),
