@@ -71,6 +71,13 @@ const BENCHMARKS: &[Benchmark] = &[
         minutes: 1,
     },
     Benchmark {
+        name: "run",
+        program: Program::Shared,
+        needs: &[Need::Llvm, Need::Cli],
+        part_needs: &[],
+        minutes: 2,
+    },
+    Benchmark {
         name: "dispatch",
         program: Program::Shared,
         needs: &[Need::Llvm],
@@ -114,6 +121,8 @@ enum Program {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Need {
+    /// The `aqlrt` program, beside the benchmarks'.
+    Cli,
     Llvm,
     LlvmRpc,
     NvidiaGpu,
@@ -128,6 +137,7 @@ impl Need {
             output(Command::new(program).arg(argument)).is_some_and(|text| text.contains(word))
         };
         match self {
+            Self::Cli => return run(&mut cargo("build --release --package aqlrt-cli")),
             Self::Llvm => command.env("PATH", llvm::ensure()?),
             Self::LlvmRpc => command.env("AQLRT_LLVM_RPC", llvm_rpc::ensure()?),
             Self::Rocm => command.env("ROCM_PATH", rocm::ensure()?),

@@ -81,7 +81,7 @@ impl CodeObject {
         Ok(fs::read(self.0.path().join("bundle"))?)
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.0.path().join("kernels.elf")
     }
 

@@ -13,6 +13,7 @@ mod launch;
 mod llvm;
 mod load;
 mod process;
+mod program;
 mod report;
 
 use std::process::ExitCode;
@@ -32,6 +33,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("dispatch", dispatch::run),
     ("launch", launch::run),
     ("load", load::run),
+    ("run", program::run),
 ];
 
 fn main() -> ExitCode {
