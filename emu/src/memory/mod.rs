@@ -216,9 +216,11 @@ impl Memory {
             region.debug_info.as_ref()?.lines(&[offset]).pop()
         };
         let found = self.place_below(pc).and_then(find);
-        found
-            .or_else(|| self.foreign_source(pc))
-            .unwrap_or_default()
+        let found = found.or_else(|| self.foreign_source(pc));
+        let mut lines = found.unwrap_or_default();
+        // The functions that a macro writes all have the macro's place.
+        lines.dedup();
+        lines
     }
 
     fn foreign_source(&self, pc: u64) -> Option<Vec<SourceLine>> {
