@@ -58,10 +58,15 @@ impl CodeCache {
     #[inline]
     pub(super) fn refresh(&mut self, memory: &Memory) {
         if self.epoch != memory.code_epoch() || self.blocks.len() > MAX_BLOCKS {
-            self.epoch = memory.code_epoch();
-            self.blocks.clear();
-            self.places.clear();
+            self.forget(memory.code_epoch());
         }
+    }
+
+    #[cold]
+    fn forget(&mut self, epoch: u64) {
+        self.epoch = epoch;
+        self.blocks.clear();
+        self.places.clear();
     }
 
     #[inline(always)]
@@ -142,7 +147,8 @@ pub(super) fn fetch(
     let hint = Hint::default();
     let mut words = [0u32; 3];
     let count = (bus.room(pc, &hint) / 4).clamp(1, 3) as usize;
-    (bus.reach(access(4 * count), &hint)?).read(bytemuck::cast_slice_mut(&mut words[..count]), 4);
+    (bus.admit_wave(access(4 * count), &hint)?)
+        .read(bytemuck::cast_slice_mut(&mut words[..count]), 4);
     let inst = decode(words, pc, target.size, simd)?;
     if usize::from(inst.bytes) > 4 * count {
         return Err(Cause::OutOfBounds(access(inst.bytes.into())).into());

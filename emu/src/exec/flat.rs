@@ -153,7 +153,7 @@ impl Flat {
         let transfer = &self.transfer;
         let access = |operation| Access::new(operation, address, size_of::<Row>());
         if transfer.kind == LOAD
-            && let Ok(span) = bus.reach(access(Operation::Load), &self.hint)
+            && let Some(span) = bus.reach(access(Operation::Load), &self.hint)
         {
             span.prefetch_ahead();
             span.read(
@@ -161,7 +161,7 @@ impl Flat {
                 4,
             );
         } else if transfer.kind == STORE
-            && let Ok(span) = bus.reach(access(Operation::Store), &self.hint)
+            && let Some(span) = bus.reach(access(Operation::Store), &self.hint)
         {
             span.prefetch_ahead();
             span.write(
@@ -229,7 +229,7 @@ impl Flat {
         // A run that does not lie in one allocation is left to the general path.
         if transfer.is_run(low, lanes)
             && ascends(high, 0)
-            && let Ok(span) = context
+            && let Some(span) = context
                 .bus
                 .reach(transfer.run_access(address(0)), &self.hint)
         {

@@ -81,20 +81,21 @@ impl ScalarLoad {
             }
         }
         let dest = &mut wave.sgpr[dest..][..words];
-        let access = Access::new(Operation::Load, base.wrapping_add(offset), 4 * words);
+        let address = base.wrapping_add(offset);
+        let access = || Access::new(Operation::Load, address, 4 * words);
         // The hardware would drop the low bits, and read the wrong bytes.
-        if !access.address.is_multiple_of(4) {
-            return Err(Cause::Misaligned(access).into());
+        if !address.is_multiple_of(4) {
+            return Err(Cause::Misaligned(access()).into());
         }
-        match bus.reach(access, &self.hint) {
+        match bus.reach(access(), &self.hint) {
             // Known lengths make for straight code.
-            Ok(span) => match words {
+            Some(span) => match words {
                 1 => span.read(bytemuck::cast_slice_mut(&mut dest[..1]), 8),
                 2 => span.read(bytemuck::cast_slice_mut(&mut dest[..2]), 8),
                 4 => span.read(bytemuck::cast_slice_mut(&mut dest[..4]), 8),
                 _ => span.read(bytemuck::cast_slice_mut(dest), 8),
             },
-            Err(_) => self.read_slowly(access, wave.pc, dest, bus)?,
+            None => self.read_slowly(address, wave.pc, dest, bus)?,
         }
         Ok(())
     }
@@ -104,11 +105,12 @@ impl ScalarLoad {
     #[cold]
     fn read_slowly(
         &self,
-        access: Access,
+        address: u64,
         next: u64,
         dest: &mut [u32],
         bus: &mut Bus<'_>,
     ) -> Result<(), Cause> {
+        let access = Access::new(Operation::Load, address, size_of_val(dest));
         let room = bus.room(access.address, &self.hint);
         let bytes = u64::from(access.bytes);
         let alignment = 1 << (access.address | bytes).trailing_zeros();

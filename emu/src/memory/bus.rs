@@ -49,25 +49,35 @@ pub(crate) struct Bus<'m> {
     pub(crate) viewer: Option<&'m mut Viewer>,
 }
 
+impl Region {
+    /// How many of its bytes lie from `address` on; none if it does not hold that.
+    #[inline(always)]
+    fn room(&self, address: u64) -> u64 {
+        self.bytes.saturating_sub(address.wrapping_sub(self.start))
+    }
+}
+
 impl Memory {
     #[inline(always)]
     pub(super) fn region(&self, address: u64, hint: &Hint) -> Option<&Region> {
-        let holds = |region: &&Region| address.wrapping_sub(region.start) < region.bytes;
-        self.regions
-            .get(hint.0.get() as usize)
-            .filter(holds)
-            .or_else(|| {
-                let place = self.place_below(address)?;
-                hint.0.set(place as u32);
-                self.regions.get(place).filter(holds)
-            })
+        match self.regions.get(hint.0.get() as usize) {
+            Some(region) if region.room(address) != 0 => Some(region),
+            _ => self.search(address, hint),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, address: u64, hint: &Hint) -> Option<&Region> {
+        let place = self.place_below(address)?;
+        hint.0.set(place as u32);
+        self.regions.get(place).filter(|it| it.room(address) != 0)
     }
 
     /// The region that holds all of `access`, if `gpu` may touch it.
     #[inline(always)]
     fn admit(&self, gpu: GpuId, access: Access, hint: &Hint) -> Result<&Region, Cause> {
         match self.region(access.address, hint) {
-            Some(it) if u64::from(access.bytes) <= it.start + it.bytes - access.address => {
+            Some(it) if u64::from(access.bytes) <= it.room(access.address) => {
                 match it.attributes.access.contains(gpu) {
                     true => Ok(it),
                     false => Err(Cause::NoAccess(access)),
@@ -89,13 +99,18 @@ impl<'m> Bus<'m> {
     /// How many bytes lie between `address` and the end of its region.
     #[inline]
     pub(crate) fn room(&self, address: u64, hint: &Hint) -> u64 {
-        (self.memory.region(address, hint))
-            .map_or(0, |region| region.start + region.bytes - address)
+        (self.memory.region(address, hint)).map_or(0, |region| region.room(address))
     }
 
     #[inline(always)]
     fn admit(&mut self, access: Access, hint: &Hint) -> Result<&'m Region, Cause> {
         let region = self.memory.admit(self.gpu, access, hint)?;
+        self.note(access, region);
+        Ok(region)
+    }
+
+    #[inline(always)]
+    fn note(&mut self, access: Access, region: &Region) {
         match access.operation {
             Operation::Fetch => {
                 region.fetched.set(true);
@@ -107,28 +122,39 @@ impl<'m> Bus<'m> {
             }
             Operation::Store => self.traffic.unfenced |= region.attributes.grain == Grain::Fine,
         }
-        Ok(region)
     }
 
-    /// The short way to memory. With the memory model on it is open only to fetches, and whoever is
-    /// turned away takes the general one.
+    /// The short way to memory for an access by a whole wave. It is closed while the memory model is
+    /// on. It gives no cause, as merely making room for one is slow: whoever is turned away takes the
+    /// general way.
     #[inline(always)]
-    pub(crate) fn reach(&mut self, access: Access, hint: &Hint) -> Result<Span<'m>, Cause> {
-        if self.viewer.is_some() && access.operation != Operation::Fetch {
-            return Err(Cause::NoAccess(access));
+    pub(crate) fn reach(&mut self, access: Access, hint: &Hint) -> Option<Span<'m>> {
+        let region = self.memory.region(access.address, hint)?;
+        let is_open = self.viewer.is_none() && region.attributes.access.contains(self.gpu);
+        if !is_open || region.room(access.address) < access.bytes.into() {
+            return None;
         }
-        self.admit_wave(access, hint)
+        self.note(access, region);
+        // SAFETY: the region has room for the access.
+        Some(unsafe { self.count_wave(access, region) })
     }
 
     /// Checks and counts an access by a whole wave.
-    #[inline(always)]
     pub(crate) fn admit_wave(&mut self, access: Access, hint: &Hint) -> Result<Span<'m>, Cause> {
         let region = self.admit(access, hint)?;
+        // SAFETY: `admit` saw that the access lies inside the region.
+        Ok(unsafe { self.count_wave(access, region) })
+    }
+
+    /// # Safety
+    /// The access must lie inside the region.
+    #[inline(always)]
+    unsafe fn count_wave(&mut self, access: Access, region: &'m Region) -> Span<'m> {
         if region.attributes.home == Home::Host && access.operation != Operation::Fetch {
             self.count_host_lines(access, lines(access.address, access.bytes));
         }
-        // SAFETY: `admit` saw that the access lies inside the region.
-        Ok(unsafe { region.span(access.address - region.start, access.bytes.into()) })
+        // SAFETY: the caller's promise is passed on.
+        unsafe { region.span(access.address - region.start, access.bytes.into()) }
     }
 
     /// Checks and counts `access`, which is that of the first of `lanes`, and the like accesses of
