@@ -3,8 +3,10 @@
 //! Each is built at -O0 to -O3, two of those for wave32 and two for wave64.
 //! `AQLRT_RANDOM_PROGRAMS` sets how many run, and `AQLRT_RANDOM_FIRST` the first seed.
 //!
-//! About one program in a hundred meets a bug of LLVM 22. A failure says if it goes away when one
-//! of [`COMPILER_BUGS`] is avoided.
+//! About one program in seventy meets a bug of LLVM 22. A failure says if it goes away when one of
+//! [`COMPILER_BUGS`] is avoided. If not, still read its GPU code before the emulator's: with clang
+//! 22.1.8, seeds 1053, 1483 and 1886 lose the sign of a zero, 1527 and 1575 get a carry wrong, and
+//! 1258 and 1286 use a register that some lanes never set.
 
 mod expression;
 mod program;
@@ -133,7 +135,7 @@ fn random_programs_agree_with_the_cpu() {
                 fs::write(&file, &source).unwrap();
                 let hint = match COMPILER_BUGS.iter().find(|(_, flags)| passes(flags)) {
                     Some((part, _)) => format!("passes without LLVM's {part}"),
-                    None => "meets no known bug of LLVM".to_owned(),
+                    None => "fails with each known bug of LLVM avoided".to_owned(),
                 };
                 failed
                     .lock()
