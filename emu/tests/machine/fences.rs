@@ -316,6 +316,30 @@ fn a_kernel_that_waits_for_the_host_has_prefetched_its_buffers() {
 }
 
 #[test]
+fn an_answer_in_the_place_of_its_question_needs_an_acquire() {
+    // Past what is prefetched.
+    const OFFSET: usize = 1024;
+    let ask = |acquire: Fence, rig: &Rig| {
+        let (data, flags) = (zeros(rig, 2048, fine()), rig.shared(&[0u64; 2]));
+        let arguments = [
+            data.address(),
+            flags.address(),
+            OFFSET as u64,
+            acquire as u64,
+        ];
+        let asker = Started::new(rig, GPU, "ask", &arguments);
+        wait_until(|| flags.word(0).load(Acquire) == 1);
+        rig.store(data.word(4 * OFFSET), 7);
+        rig.store(flags.word(8), 1);
+        asker.wait().map(|()| vec![data.read()[0]])
+    };
+    always(Outcome::Right, |rig| ask(Fence::System, rig));
+    always(Outcome::Reported(Missing::Gl1Invalidation), |rig| {
+        ask(Fence::None, rig)
+    });
+}
+
+#[test]
 fn the_host_can_see_a_flag_before_its_data() {
     let to_host = |release: Fence, rig: &Rig| {
         let (data, flags) = (zeros(rig, ITEMS, fine()), rig.shared(&[0u64; 3]));
@@ -376,20 +400,25 @@ fn packets_on_one_gpu_need_both_fences_at_agent_scope() {
 #[test]
 fn packets_on_two_gpus_need_both_fences_at_system_scope() {
     use FenceScope::{Agent, System};
-    let across = |release, acquire, rig: &Rig| {
+    let across = |release, acquire, has_read, rig: &Rig| {
         let (data, out) = (zeros(rig, ITEMS, coarse()), zeros(rig, ITEMS, fine()));
         let arguments = [data.address(), out.address()];
+        if has_read {
+            Started::new(rig, PEER, "copy", &arguments).wait()?;
+        }
         let fill = Started::with(rig, GPU, "fill", &arguments, |it| it.with_release(release));
         fill.wait()?;
         Started::with(rig, PEER, "copy", &arguments, |it| it.with_acquire(acquire)).wait()?;
         Ok(out.read())
     };
-    always(Outcome::Right, |rig| across(System, System, rig));
+    always(Outcome::Right, |rig| across(System, System, true, rig));
+    // HIP relies on this.
+    always(Outcome::Right, |rig| across(System, Agent, false, rig));
     always(Outcome::Reported(Missing::SystemRelease), |rig| {
-        across(Agent, System, rig)
+        across(Agent, System, false, rig)
     });
     always(Outcome::Reported(Missing::SystemAcquire), |rig| {
-        across(System, Agent, rig)
+        across(System, Agent, true, rig)
     });
 }
 

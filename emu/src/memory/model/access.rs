@@ -5,7 +5,7 @@ use std::cell::RefMut;
 use super::flight::{Effect, Store};
 use super::line::{Bytes, LINE_BYTES, Mask, Place, Window, overlay, range_of};
 use super::{Model, Viewer};
-use crate::memory::{Addresses, Bus, Cells, Hint};
+use crate::memory::{Addresses, Bus, Cells, Grain, Hint};
 use crate::wave::ROW_LANES;
 use crate::{Access, Operation};
 
@@ -104,7 +104,12 @@ impl Cached<'_> {
     fn enter(&mut self, place: Place) -> Sight {
         self.finish();
         let (model, unit) = (&mut *self.model, self.viewer.unit);
-        model.touch(place);
+        self.viewer.touch(place, model);
+        if place.grain == Grain::Coarse {
+            let gpu = self.viewer.author().gpu;
+            let (acquired, now) = (model.acquired(gpu).system, model.now);
+            model.lines.present(place.id()).fill(gpu, acquired, now);
+        }
         if self.access.operation == Operation::Load {
             // Unlike a store's bytes, what an atomic leaves is known only once it lands.
             model.land_on_line(place.id(), |_, it| {
@@ -164,7 +169,7 @@ impl Cached<'_> {
             self.finish();
         }
         let store = self.staged.get_or_insert_with(|| {
-            self.model.touch(place);
+            self.viewer.touch(place, &mut self.model);
             Store {
                 place,
                 mask: 0,

@@ -40,12 +40,15 @@ impl Reader {
         author.unit == self.unit && !self.caches.is_some_and(is_scalar)
     }
 
-    fn misses(&self, write: &Write, grain: Grain) -> Option<Missing> {
+    fn misses(&self, write: &Write, line: &Line) -> Option<Missing> {
+        // HIP copies between GPUs through lines that the reader's L2 has never held, with no acquire
+        // at system scope. So unlike the others, this cache fetches only what is read.
+        let predates = |time| time >= self.l2 && line.filled(self.gpu).is_some_and(|it| it <= time);
         let mut visible = write.landed;
-        if grain == Grain::Coarse && write.author.is_none_or(|it| it.gpu != self.gpu) {
+        if line.place.grain == Grain::Coarse && write.author.is_none_or(|it| it.gpu != self.gpu) {
             visible = match write.released {
                 None => return Some(Missing::SystemRelease),
-                Some(released) if released >= self.l2 => return Some(Missing::SystemAcquire),
+                Some(released) if predates(released) => return Some(Missing::SystemAcquire),
                 Some(released) => released,
             };
         }
@@ -94,7 +97,7 @@ impl Model {
         let landed = line.writes.iter().filter_map(move |write| {
             Some(Hazard {
                 mask: write.mask,
-                missing: reader.misses(write, line.place.grain)?,
+                missing: reader.misses(write, line)?,
                 author: write.author,
             })
         });

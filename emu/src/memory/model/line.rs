@@ -162,6 +162,8 @@ pub(super) struct Line {
     seen: Time,
     /// The GPU whose L2 holds bytes that memory lacks.
     pub(super) dirty: Option<(GpuId, Mask)>,
+    /// When each GPU that has read it last brought it into its L2.
+    fills: Vec<(GpuId, Time)>,
     /// Disjoint, and oldest first.
     pub(super) writes: Vec<Write>,
     /// Oldest first.
@@ -177,6 +179,7 @@ impl Line {
             bytes,
             seen: now,
             dirty: None,
+            fills: Vec::new(),
             writes: Vec::new(),
             in_flight: Vec::new(),
         }
@@ -197,6 +200,19 @@ impl Line {
             });
         }
         self.seen = now;
+    }
+
+    /// `gpu` reads it, through an L2 that was last emptied at the time `acquired`.
+    pub(super) fn fill(&mut self, gpu: GpuId, acquired: Time, now: Time) {
+        if self.filled(gpu).is_none_or(|time| time < acquired) {
+            self.fills.retain(|&(other, _)| other != gpu);
+            self.fills.push((gpu, now));
+        }
+    }
+
+    pub(super) fn filled(&self, gpu: GpuId) -> Option<Time> {
+        let (_, time) = self.fills.iter().find(|&&(other, _)| other == gpu)?;
+        Some(*time)
     }
 
     fn note(&mut self, write: Write) {

@@ -26,6 +26,13 @@ impl Lines {
         self.table.get(&id).map(Box::as_ref)
     }
 
+    /// Looks at memory again, if the line is still there.
+    pub(super) fn refresh(&mut self, id: LineId, now: Time) {
+        if let Some(line) = self.table.get_mut(&id) {
+            line.refresh(now);
+        }
+    }
+
     /// A line that is known to be there.
     pub(super) fn present(&mut self, id: LineId) -> &mut Line {
         (self.table.get_mut(&id)).expect("a line stays while it is in use")

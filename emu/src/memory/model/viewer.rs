@@ -1,11 +1,13 @@
 //! What a kernel, a workgroup and a wave each keep for the model.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::hazards::{Caches, Hazard, Reader};
+use super::line::{LineId, Place};
 use super::{Author, KernelId, Manner, Missing, Model, Time, Unit};
 use crate::memory::{Grain, Memory};
 use crate::{Access, Cause, GpuId, Operation};
@@ -19,6 +21,8 @@ const MAX_SUSPECTS: usize = 256;
 const PREFETCHED_BYTES: usize = 1024;
 /// and how many words of them are looked at.
 const MAX_POINTERS: usize = 32;
+/// How many of the fine-grained lines that a wave has touched are fetched again after an invalidation.
+const REFETCHED_LINES: usize = 16;
 /// Every memory instruction is this long.
 const INSTRUCTION_BYTES: u64 = 8;
 
@@ -129,6 +133,8 @@ pub(crate) struct Viewer {
     /// reported only once no compare-and-swap of its bytes has followed.
     suspects: Vec<Suspect>,
     suspected_turns: u32,
+    /// Fine-grained lines that it has touched, oldest first.
+    recent: VecDeque<LineId>,
 }
 
 impl Viewer {
@@ -148,6 +154,7 @@ impl Viewer {
             gap: LONGEST_GAP,
             suspects: Vec::new(),
             suspected_turns: 0,
+            recent: VecDeque::new(),
         })
     }
 
@@ -167,8 +174,26 @@ impl Viewer {
         }
     }
 
+    pub(super) fn touch(&mut self, place: Place, model: &mut Model) {
+        model.touch(place);
+        if place.grain == Grain::Fine && !self.recent.contains(&place.id()) {
+            if self.recent.len() == REFETCHED_LINES {
+                self.recent.pop_front();
+            }
+            self.recent.push_back(place.id());
+        }
+    }
+
     pub(crate) fn invalidate(&mut self, cache: Cache, memory: &Memory) {
-        let now = memory.model().map_or(Time(0), |mut model| model.advance());
+        let Some(mut model) = memory.model() else {
+            return;
+        };
+        let now = model.advance();
+        // The host is likely to answer where the wave has asked, and its writes show only in lines
+        // that were seen since the invalidation.
+        for &line in &self.recent {
+            model.lines.refresh(line, now);
+        }
         match (cache, self.unit.wave) {
             (Cache::Gl0, Some(_)) => self.invalidated = now,
             _ => self.group.invalidated[cache as usize].store(now.0, Relaxed),

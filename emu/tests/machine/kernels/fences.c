@@ -52,6 +52,19 @@ KERNEL receive(GLOBAL u32 *data, GLOBAL u64 *flags, GLOBAL u32 *out, u64 fence, 
   PUT(flags + 2, 1);
 }
 
+// Invalidates between its question and the host's answer, which comes in the same words.
+KERNEL ask(GLOBAL u32 *data, GLOBAL u64 *flags, u64 offset, u64 fence) {
+  data[offset + ID] = 1;
+  GET(flags);
+  __builtin_amdgcn_s_sleep(1);
+  release(SYSTEM);
+  acquire(SYSTEM);
+  PUT(flags, 1);
+  poll(flags + 1);
+  acquire(fence);
+  data[ID] = data[offset + ID];
+}
+
 // The wait leaves the last store, or the last two, in flight. The one to scratch counts too.
 KERNEL send_counted(GLOBAL u32 *data, GLOBAL u64 *flags, u64 left) {
   volatile u32 room[1] = {0};
