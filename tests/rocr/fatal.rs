@@ -6,7 +6,7 @@ use aqlrt_tests::basic::{add, never_ends};
 use aqlrt_tests::faults::store_at;
 
 use crate::isolation::alone;
-use crate::support::{PATIENCE, assert_fails, run, runtime};
+use crate::support::{PATIENCE, assert_fails, run, runtime, slots_are_prompt};
 
 /// With a current driver, ROCr 6.3 never finishes destroying the queue that had the fault.
 #[test]
@@ -36,12 +36,18 @@ fn outlive_a_memory_fault(topology: &str) {
 
         let never = Signal::new(&other, 1).unwrap();
 
+        // The kernel is known only by the packet at the head of its queue.
+        let culprit = if slots_are_prompt() {
+            "`store_at`"
+        } else {
+            "GPU 0"
+        };
         // SAFETY: it is not, but nothing is mapped there.
         let faulty = queue.launch::<store_at>(unsafe { Unchecked::new(()) }, (Address(0x1000),));
         assert_fails(
             run(faulty),
             ErrorKind::Fault,
-            &["GPU 0", "`store_at`", "memory fault", "0x1000"],
+            &["GPU 0", culprit, "memory fault", "0x1000"],
         );
         assert_fails(
             run(endless),
@@ -49,13 +55,9 @@ fn outlive_a_memory_fault(topology: &str) {
             &["`never_ends` was stopped"],
         );
 
-        assert_fails(
-            never.wait_for_zero(PATIENCE),
-            ErrorKind::Fault,
-            &["`store_at`"],
-        );
+        assert_fails(never.wait_for_zero(PATIENCE), ErrorKind::Fault, &[culprit]);
 
-        let parts = ["start it again", "`store_at`"];
+        let parts = ["start it again", culprit];
         let later = queue.launch::<add>(Grid::linear(1, 1), (1, &mut on_gpu));
         assert_fails(run(later), ErrorKind::Fault, &parts);
         assert_fails(on_gpu.read(), ErrorKind::Fault, &parts);

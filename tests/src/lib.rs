@@ -22,6 +22,7 @@ pub mod ids;
 pub mod interop;
 pub mod launches;
 pub mod lds;
+pub mod orderings;
 pub mod panics;
 pub mod print;
 pub mod random_trees;

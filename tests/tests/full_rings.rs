@@ -7,7 +7,7 @@ use aqlrt_tests::children::count;
 use aqlrt_tests::launches::{crowd, lap_a_held_child};
 use aqlrt_tests::trees::split;
 
-use crate::support::{assert_fails, at_both_wave_sizes};
+use crate::support::{assert_fails, at_both_wave_sizes, slots_are_prompt};
 use crate::tree_support::{Rig, SMALLEST_RING, over_seeds, with_the_whole_pool};
 
 pub const UNTIL_FULL: u32 = u32::MAX;
@@ -47,11 +47,13 @@ fn exactly_the_launches_into_a_full_ring_spill() {
         for (lanes, try_first) in [(1, false), (100, false), (70, true)] {
             let (report, accepted) =
                 crowd_in(&rig, seed as usize / 2 % 2, UNTIL_FULL, lanes, try_first).unwrap();
-            assert_eq!(report.spilled(), u64::from(lanes));
-            assert!(
-                (SMALLEST_RING / 2..SMALLEST_RING).contains(&accepted),
-                "{accepted}"
-            );
+            if slots_are_prompt() {
+                assert_eq!(report.spilled(), u64::from(lanes));
+                assert!(
+                    (SMALLEST_RING / 2..SMALLEST_RING).contains(&accepted),
+                    "{accepted}"
+                );
+            }
         }
     });
 }
@@ -80,6 +82,10 @@ fn a_backlog_holds_its_size_and_one_more_names_the_setting() {
     for gpu in [0, 1, 0] {
         with_the_whole_pool(|| crowd_in(&rig, gpu, UNTIL_FULL, 40, false));
         let one_more = crowd_in(&rig, gpu, UNTIL_FULL, 41, false);
+        // A slot that comes back late may have made room for it.
+        if one_more.is_ok() && !slots_are_prompt() {
+            continue;
+        }
         assert_fails(
             one_more,
             ErrorKind::Exhausted,

@@ -23,6 +23,7 @@ mod lds;
 mod llvm_support;
 mod memory;
 mod misuse;
+mod orderings;
 mod own_rings;
 mod panics;
 mod print;

@@ -12,7 +12,7 @@ use aqlrt_tests::faults::store_at;
 use aqlrt_tests::raw::{append, send_and_wait};
 
 use crate::raw_support::{ONE, c_kernels, completing, dispatch, hardware_queue, on_both, signal};
-use crate::support::{PATIENCE, assert_fails, run};
+use crate::support::{PATIENCE, assert_fails, run, slots_are_prompt};
 
 /// In the page that no process maps.
 const UNMAPPED: Address = Address(0x100);
@@ -20,10 +20,11 @@ const UNMAPPED: Address = Address(0x100);
 #[track_caller]
 fn assert_faults<T: std::fmt::Debug>(rt: &Runtime, result: Result<T>, parts: &[&str]) {
     let on_emulator = rt.backend() == Backend::Emu;
+    // ROCr does not say which kernel failed, so there it is known only while it holds its slot.
     let checked = parts
         .iter()
         .copied()
-        .filter(|part| on_emulator || part.starts_with('`'));
+        .filter(|part| on_emulator || (part.starts_with('`') && slots_are_prompt()));
     assert_fails(result, ErrorKind::Fault, &Vec::from_iter(checked));
 }
 

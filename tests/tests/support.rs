@@ -16,6 +16,12 @@ pub fn runtime() -> Runtime {
     Runtime::new().unwrap()
 }
 
+/// Whether a slot comes back just when its packet is complete. HSA does not promise that, and with its
+/// costly checks the emulator frees some sooner and some later.
+pub fn slots_are_prompt() -> bool {
+    std::env::var_os("AQLRT_EMU_CHECK").is_none_or(|value| value.is_empty() || value == "0")
+}
+
 /// Runs `test` with a builder for each wave size.
 pub fn at_both_wave_sizes(test: impl Fn(Builder)) {
     for size in [WaveSize::Wave32, WaveSize::Wave64] {

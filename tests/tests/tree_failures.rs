@@ -11,7 +11,7 @@ use aqlrt_tests::tree_failures::*;
 
 use crate::continuations::nest_to;
 use crate::full_rings::{UNTIL_FULL, crowd_in};
-use crate::support::{PATIENCE, assert_fails};
+use crate::support::{PATIENCE, assert_fails, slots_are_prompt};
 use crate::tree_support::{Rig, over_seeds, wait_until_at_least, with_the_whole_pool};
 
 const FRAMES: u32 = 8;
@@ -26,7 +26,10 @@ pub fn assert_pools_are_free(rig: &Rig, frames: u32, backlog: u32) {
     for gpu in [0, 1] {
         with_the_whole_pool(|| nest_to(rig, [gpu, gpu], frames));
         let (report, _) = with_the_whole_pool(|| crowd_in(rig, gpu, UNTIL_FULL, backlog, false));
-        assert_eq!(report.spilled(), u64::from(backlog));
+        assert!(
+            report.spilled() == u64::from(backlog) || !slots_are_prompt(),
+            "{report:?}"
+        );
     }
 }
 

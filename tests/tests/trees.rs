@@ -4,7 +4,9 @@ use aqlrt::{ErrorKind, Grain, Grid, Placement, Runtime};
 use aqlrt_tests::basic::{add, multiply};
 use aqlrt_tests::trees::*;
 
-use crate::support::{assert_fails, at_both_wave_sizes, run, runtime, within_deadline};
+use crate::support::{
+    assert_fails, at_both_wave_sizes, run, runtime, slots_are_prompt, within_deadline,
+};
 
 #[test]
 fn parent_and_child_run_on_any_pair_of_gpus() {
@@ -103,7 +105,9 @@ fn a_full_ring_spills_and_a_full_backlog_fails_the_tree() {
     assert_fails(flooded, ErrorKind::Exhausted, &parts);
     let report = run(queue.launch::<flood>((), (&again, 1, 100))).unwrap();
     assert_eq!(report.launches(), 101);
-    assert!((36..=100).contains(&report.spilled()), "{report:?}");
+    // Slots that come back late can make the first launch spill too.
+    let most = if slots_are_prompt() { 100 } else { 101 };
+    assert!((36..=most).contains(&report.spilled()), "{report:?}");
 }
 
 #[test]

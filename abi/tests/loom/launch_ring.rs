@@ -147,6 +147,31 @@ fn a_team_commits_only_when_all_its_lanes_have_published() {
     });
 }
 
+#[test]
+fn no_lane_leaves_a_commit_before_its_leader_has_passed_the_turn() {
+    explore(1, || {
+        let launches = Launches::new();
+        spawn(&launches, |ring| ring.launch(ring.pair.lane(0), 0).unwrap());
+        launches.launch(launches.pair.lane(1), 1).unwrap();
+        assert_eq!(launches.turn().load(Relaxed), 2);
+    });
+}
+
+#[test]
+fn whoever_finds_no_chores_finds_the_room_that_the_last_steward_made() {
+    explore(2, || {
+        let launches = Launches::new();
+        add_chores(&*launches, 1);
+        spawn(&launches, |ring| {
+            ring.settled().store(4, Release);
+            write_off(ring, 1);
+        });
+        if add_chores(&*launches, 1) {
+            assert_eq!(launches.settled().load(Relaxed), 4);
+        }
+    });
+}
+
 /// Fills the ring, then launches twice more while `retire` frees the first slots and cells.
 fn reuse_the_first_slot(retire: fn(&Launches)) {
     explore(4, move || {

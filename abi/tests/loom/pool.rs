@@ -130,3 +130,16 @@ fn things_go_round_through_an_inbox_that_is_never_checked_for_room() {
         assert_eq!(things.total_uses(), 6);
     });
 }
+
+#[test]
+fn a_letter_alone_carries_what_its_thing_holds() {
+    explore(2, || {
+        let things = Things::new();
+        spawn(&things, |things| {
+            things.touch(1);
+            inbox::post(things, Solo, 1);
+        });
+        spin(|| (things.posted().load(Relaxed) > 0).then_some(()));
+        things.touch(inbox::collect(&*things, Solo, 0));
+    });
+}

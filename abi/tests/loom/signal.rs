@@ -136,3 +136,13 @@ fn even_a_relaxed_store_to_a_hardware_doorbell_releases() {
         assert_eq!(shared.payload.get(), 7);
     });
 }
+
+#[test]
+fn an_interrupt_never_overtakes_its_mailbox() {
+    explore(3, || {
+        let shared = ModelSignal::new(SignalKind::USER);
+        spawn(&shared, |shared| signal::store(shared, 1, Relaxed));
+        spin(|| ((&shared.interrupts).load(Acquire) != 0).then_some(()));
+        assert_eq!((&shared.mailbox).load(Relaxed), EVENT_ID.into());
+    });
+}

@@ -253,3 +253,16 @@ fn a_producer_cannot_overwrite_a_stop() {
         });
     }
 }
+
+#[test]
+fn a_thread_that_stops_sees_what_came_before_the_stop() {
+    explore(3, || {
+        let state = Rc::new((SoftQueue::new(), loom::cell::Cell::new(0)));
+        spawn(&state, |(queue, reason)| {
+            reason.set(7);
+            wake::stop(&**queue);
+        });
+        assert_eq!(state.0.serve(Producers::Quiet).count(), 0);
+        assert_eq!(state.1.get(), 7);
+    });
+}
