@@ -98,6 +98,13 @@ const BENCHMARKS: &[Benchmark] = &[
         part_needs: &[],
         minutes: 2,
     },
+    Benchmark {
+        name: "fences",
+        program: Program::CargoBench("--package xtask --bench fences --profile dev"),
+        needs: &[Need::Llvm],
+        part_needs: &[],
+        minutes: 20,
+    },
 ];
 
 struct Benchmark {
