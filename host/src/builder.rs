@@ -76,6 +76,19 @@ pub enum WaveSize {
     Wave64,
 }
 
+/// How hard the emulator looks for mistakes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum EmulatorChecks {
+    /// Bounds, freed memory, stacks, packets and deadlocks. The default.
+    Basic,
+    /// Also races, barriers, and missing waits and fences, as with `AQLRT_EMU_CHECK=1`. Kernels that
+    /// mostly move data run tens of times more slowly.
+    Full,
+    /// Also what is allowed but is usually a mistake, as with `AQLRT_EMU_STRICT=1`.
+    Strict,
+}
+
 /// Makes a [`Runtime`]. What is not set here comes from the environment, or else is the default.
 #[derive(Clone, Default)]
 #[must_use]
@@ -91,15 +104,16 @@ pub struct Builder {
     kernargs: Kernargs,
     emulated_gpus: Option<u32>,
     emulator_seed: Option<u64>,
-    emulator_check: Option<Switch>,
+    emulator_checks: Option<EmulatorChecks>,
     without_host_atomics: Vec<usize>,
     prompt_host: bool,
 }
 
 /// A setting that a variable gives as 0 or 1.
-#[derive(Clone, Copy)]
-struct Switch(#[cfg_attr(not(feature = "emu"), expect(dead_code))] bool);
+#[cfg(feature = "emu")]
+struct Switch(bool);
 
+#[cfg(feature = "emu")]
 impl FromStr for Switch {
     type Err = &'static str;
 
@@ -221,10 +235,10 @@ impl Builder {
         self
     }
 
-    /// Whether the emulator looks for races and for missing waits and fences, in place of
-    /// `AQLRT_EMU_CHECK`. That makes it several times slower.
-    pub fn emulator_check(mut self, check: bool) -> Self {
-        self.emulator_check = Some(Switch(check));
+    /// How hard the emulator looks for mistakes, in place of both `AQLRT_EMU_CHECK` and
+    /// `AQLRT_EMU_STRICT`.
+    pub fn emulator_checks(mut self, checks: EmulatorChecks) -> Self {
+        self.emulator_checks = Some(checks);
         self
     }
 
@@ -332,15 +346,20 @@ impl Builder {
         let all = crate::backend::GpuSet::first(gpus as usize).iter();
         let without_host_atomics =
             all.filter(|gpu| self.without_host_atomics.contains(&gpu.index()));
-        let switch =
-            |given, name| or_variable(given, name).map(|it| it.is_some_and(|Switch(on)| on));
-        let strict = switch(None, "AQLRT_EMU_STRICT")?;
+        let is_on = |name| variable(name).map(|it| it.is_some_and(|Switch(on)| on));
+        let checks = match self.emulator_checks {
+            Some(checks) => checks,
+            None => match (is_on("AQLRT_EMU_CHECK")?, is_on("AQLRT_EMU_STRICT")?) {
+                (_, true) => EmulatorChecks::Strict,
+                (true, false) => EmulatorChecks::Full,
+                (false, false) => EmulatorChecks::Basic,
+            },
+        };
         Ok(emu::Settings {
             gpus,
             seed: or_variable(self.emulator_seed, "AQLRT_EMU_SEED")?.unwrap_or_default(),
-            check: switch(self.emulator_check, "AQLRT_EMU_CHECK")?
-                || strict && self.emulator_check.is_none(),
-            strict,
+            check: checks != EmulatorChecks::Basic,
+            strict: checks == EmulatorChecks::Strict,
             stall_seconds: or_variable(None, "AQLRT_EMU_STALL")?,
             without_host_atomics: without_host_atomics.collect(),
             kernargs: self.kernargs,

@@ -59,7 +59,7 @@ pub use aqlrt_abi::typed::{HostFn, Kernel, Static, Unchecked};
 pub use args::{Arg, Args, RunArg, RunArgs};
 pub use atomics::{Atomic, Atomics};
 pub use buffer::Buffer;
-pub use builder::{Backend, Builder, WaveSize};
+pub use builder::{Backend, Builder, EmulatorChecks, WaveSize};
 pub use calls::{HandlerArgs, HandlerResult, OutputStream};
 pub use error::{Error, ErrorKind, KernelPanic, Result};
 pub use gpu::Gpu;

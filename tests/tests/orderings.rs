@@ -4,7 +4,7 @@
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use aqlrt::raw::{AmdSignal, BarrierAnd, Packet, SignalHandle};
-use aqlrt::{Backend, ErrorKind, Result, Runtime};
+use aqlrt::{Backend, EmulatorChecks, ErrorKind, Result, Runtime};
 use aqlrt_tests::orderings::{MESSAGE, Party, hand_over, role};
 use aqlrt_tests::raw::ORDERINGS;
 use bytemuck::Zeroable;
@@ -41,7 +41,10 @@ fn pass(rt: &Runtime, role: u32, release: Ordering, acquire: Ordering) -> Result
 #[test]
 fn a_signal_carries_what_was_written_before_it() {
     over_seeds(|builder, _| {
-        let rt = builder.emulator_check(true).build().unwrap();
+        let rt = builder
+            .emulator_checks(EmulatorChecks::Full)
+            .build()
+            .unwrap();
         for role in [role::STORE, role::ADD, role::AND] {
             for (release, acquire) in [(Release, Acquire), (AcqRel, AcqRel), (SeqCst, SeqCst)] {
                 assert_eq!(pass(&rt, role, release, acquire).unwrap(), MESSAGE);
@@ -53,7 +56,10 @@ fn a_signal_carries_what_was_written_before_it() {
 #[test]
 fn a_doorbell_never_overtakes_its_header() {
     over_seeds(|builder, _| {
-        let rt = builder.emulator_check(true).build().unwrap();
+        let rt = builder
+            .emulator_checks(EmulatorChecks::Full)
+            .build()
+            .unwrap();
         let header = pass(&rt, role::ENQUEUE, Release, Acquire).unwrap();
         assert_eq!(header, BarrierAnd::new([]).to_raw().first_word());
     });
@@ -62,7 +68,10 @@ fn a_doorbell_never_overtakes_its_header() {
 #[test]
 fn a_relaxed_wait_is_reported() {
     let builder = Runtime::builder().backend(Backend::Emu);
-    let rt = builder.emulator_check(true).build().unwrap();
+    let rt = builder
+        .emulator_checks(EmulatorChecks::Full)
+        .build()
+        .unwrap();
     let parts = ["hand_over", "a fence is missing", "needs an acquire fence"];
     assert_fails(
         pass(&rt, role::STORE, Release, Relaxed),
