@@ -487,6 +487,15 @@ fn contention_raises_no_alarm() {
 }
 
 #[test]
+fn an_atomic_on_a_byte_does_not_race_with_the_rest_of_its_word() {
+    always(Outcome::Right, |rig| {
+        let (bytes, image) = (rig.private(&[4u8; 64]), rig.load(&WAVE32));
+        rig.try_run(&rig.launch(&image, "share_words", (1024, ITEMS), &[bytes.address()]))?;
+        Ok(bytes.read().into_iter().map(u32::from).collect())
+    });
+}
+
+#[test]
 fn a_wave_sees_its_own_stores() {
     for memory in [coarse(), fine()] {
         let rig = checked(0);

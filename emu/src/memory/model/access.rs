@@ -112,8 +112,8 @@ impl Cached<'_> {
         }
         if self.access.operation == Operation::Load {
             // Unlike a store's bytes, what an atomic leaves is known only once it lands.
-            model.land_on_line(place.id(), |_, it| {
-                it.author.unit == unit && matches!(it.effect, Effect::Atomics(_))
+            model.land_on_line(place.id(), unit, |_, it| {
+                matches!(it.effect, Effect::Atomics(_))
             });
         }
         let line = model.lines.get(place.id()).expect("it was just touched");
@@ -124,10 +124,8 @@ impl Cached<'_> {
             doubtful: hazards.fold(0, |mask, it| mask | it.mask),
             read: 0,
         };
-        for (_, store) in model.stores_to(place.id()) {
-            if let Effect::Bytes(bytes) = &store.effect
-                && store.author.unit == unit
-            {
+        for (_, store) in model.own_stores_to(place.id(), unit) {
+            if let Effect::Bytes(bytes) = &store.effect {
                 overlay(&mut sight.bytes, bytes, store.mask);
                 // They hide what others have written.
                 if self.manner == Manner::Vector {
@@ -236,9 +234,7 @@ impl Cells for Cached<'_> {
             }
             return self.model.lines.present(place.id()).word(mask);
         }
-        (self.model).land_on_line(place.id(), |_, it| {
-            it.author.unit == author.unit && it.mask & mask != 0
-        });
+        (self.model).land_on_line(place.id(), author.unit, |_, it| it.mask & mask != 0);
         (self.model.lines).change(place.id(), author.gpu, now, |line| {
             line.update(mask, change, author, now)
         })

@@ -98,8 +98,8 @@ impl Model {
         };
         let line = store.place.id();
         self.lines.present(line).in_flight.retain(|&it| it != id);
-        self.land_on_line(line, |earlier, it| {
-            earlier.unit == id.unit && earlier < id && it.mask & store.mask != 0
+        self.land_on_line(line, id.unit, |earlier, it| {
+            earlier < id && it.mask & store.mask != 0
         });
         let (author, now) = (store.author, self.now);
         self.lines.change(line, author.gpu, now, |line| {
@@ -121,8 +121,26 @@ impl Model {
         ids.iter().map(|id| (*id, &self.flight.stores[id]))
     }
 
-    pub(super) fn land_on_line(&mut self, line: LineId, is_due: impl Fn(StoreId, &Store) -> bool) {
-        let due = self.stores_to(line).filter(|(id, it)| is_due(*id, it));
+    /// Those of one unit. A busy line has many others, which are not worth looking up.
+    pub(super) fn own_stores_to(
+        &self,
+        line: LineId,
+        unit: Unit,
+    ) -> impl Iterator<Item = (StoreId, &Store)> {
+        let ids = self.lines.get(line).map_or(&[][..], |it| &it.in_flight);
+        let own = ids.iter().filter(move |id| id.unit == unit);
+        own.map(|id| (*id, &self.flight.stores[id]))
+    }
+
+    pub(super) fn land_on_line(
+        &mut self,
+        line: LineId,
+        unit: Unit,
+        is_due: impl Fn(StoreId, &Store) -> bool,
+    ) {
+        let due = self
+            .own_stores_to(line, unit)
+            .filter(|(id, it)| is_due(*id, it));
         for id in Vec::from_iter(due.map(|(id, _)| id)) {
             self.land(id);
         }

@@ -78,8 +78,9 @@ impl Model {
         reader: Reader,
     ) -> impl Iterator<Item = Hazard> + 'a {
         // An atomic load may race with a store, and looks like any other load past the caches.
-        let in_flight = (self.stores_to(line.place.id()))
-            .filter(move |(_, it)| reader.caches.is_some() && !reader.is_coherent_with(it.author))
+        let in_flight = (reader.caches.into_iter())
+            .flat_map(|_| self.stores_to(line.place.id()))
+            .filter(move |(_, it)| !reader.is_coherent_with(it.author))
             .map(|(_, store)| {
                 let Author { unit, gpu, .. } = store.author;
                 Hazard {

@@ -254,9 +254,10 @@ impl Line {
         };
         let new = change(old);
         if new != old {
-            let bytes = cell.len();
+            // An atomic on 8 or 16 bits swaps a whole word, whose other bytes may be another's.
+            let (bytes, before) = (cell.len(), self.bytes);
             self.bytes[cell].copy_from_slice(&new.to_le_bytes()[..bytes]);
-            self.record(mask, mask, author, now);
+            self.record(mask, differences(&before, &self.bytes), author, now);
         }
         old
     }

@@ -118,6 +118,16 @@ KERNEL contend(GLOBAL u32 *words, GLOBAL u8 *bytes, u64 first, u64 step) {
   }
 }
 
+// Each workgroup has two bytes, and its atomic on one swaps a word that holds its neighbour's.
+KERNEL share_words(GLOBAL u8 *bytes) {
+  GLOBAL u8 *mine = bytes + 2 * GROUP_ID;
+  for (int round = 0; round < 3 && LOCAL_ID == 0; round++) {
+    __atomic_fetch_add(mine, 1, __ATOMIC_RELAXED);
+    mine[1] += 1;
+    RUN("");
+  }
+}
+
 // A wave sees its own stores and atomics in order, at any alignment.
 KERNEL own_order(GLOBAL u8 *bytes, GLOBAL u32 *counts, GLOBAL u64 *out) {
   typedef u64 __attribute__((aligned(1))) loose;
