@@ -10,6 +10,9 @@ use crate::process::{Result, Workspace, cargo, run};
 /// The same for every run, so that nothing is built twice.
 const TEST: &str = "test --workspace --all-features --no-fail-fast";
 
+/// The tests that run on every back end, and again in check mode.
+const END_TO_END: &str = "--test suite --test examples";
+
 /// What cannot run without AMD's libraries.
 const NEED_ROCM: &str = "\
     - the end-to-end suite and the examples on the rocr back end
@@ -33,6 +36,16 @@ pub fn all(path: &OsString, rocm: Result<impl AsRef<Path>>) -> Result<()> {
     }
     prepare(&mut on_emulator, "emu");
     run(&mut on_emulator)?;
+    let mut checked = cargo(&format!("{TEST} {END_TO_END}"));
+    if rocm.is_ok() {
+        checked.args(["--test", "emulate", "--test", "run"]);
+    }
+    prepare(&mut checked, "emu");
+    in_check_mode(&mut checked);
+    if rocm.is_err() {
+        checked.args(["--skip", "with_rocm::"]);
+    }
+    run(&mut checked)?;
     run(&mut workspace.loom("test"))?;
 
     if let Err(cause) = &rocm {
@@ -46,9 +59,19 @@ pub fn all(path: &OsString, rocm: Result<impl AsRef<Path>>) -> Result<()> {
         };
     }
     let aqlrt = workspace.target_dir().join("debug/aqlrt");
-    let mut on_rocr = cargo(TEST);
-    on_rocr.args(["--test", "suite", "--test", "rocr", "--test", "examples"]);
     let runner = format!("target.'cfg(unix)'.runner = [{aqlrt:?}, 'emulate', '--']");
-    prepare(on_rocr.args(["--config", &runner]), "rocr");
-    run(&mut on_rocr)
+    let on_rocr = || {
+        let mut command = cargo(&format!("{TEST} {END_TO_END} --test rocr"));
+        prepare(command.args(["--config", &runner]), "rocr");
+        command
+    };
+    run(&mut on_rocr())?;
+    run(in_check_mode(&mut on_rocr()))
+}
+
+/// The tests of misuse only compile.
+fn in_check_mode(command: &mut Command) -> &mut Command {
+    eprintln!("With AQLRT_EMU_CHECK=1:");
+    command.env("AQLRT_EMU_CHECK", "1");
+    command.args(["--", "--skip", "misuse"])
 }
