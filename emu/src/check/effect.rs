@@ -39,6 +39,8 @@ pub(crate) struct Effect {
     pub(super) ignores_exec: bool,
     /// It is a pair of accesses, which no atomic load or store compiles to.
     pub(super) is_paired: bool,
+    /// It waits at a barrier, or ends the wave.
+    pub(super) stops: bool,
     /// It may write to memory outside the workgroup.
     pub(super) publishes: bool,
     /// It may read there, and with `bypasses_caches` as an atomic does.
@@ -92,6 +94,7 @@ impl Effect {
             wait: wait(name, instruction.encoding()),
             ignores_exec: has_any(&["lane", "wmma"]),
             is_paired: has("2addr"),
+            stops: has_any(&["s_barrier", "s_endpgm"]),
             publishes: is_outside && has_any(&["store", "atomic"]),
             observes: is_outside && returns,
             bypasses_caches,

@@ -2,6 +2,7 @@
 
 mod barriers;
 mod effect;
+mod guesses;
 mod loads;
 mod quarantine;
 mod races;

@@ -6,12 +6,15 @@
 
 use std::fmt;
 
+use super::guesses::{Deadline, Guesses, Suspect};
 use super::{Effect, Rigour};
+use crate::exec::Trip;
 use crate::limits::MAX_WORKGROUP_SIZE;
 use crate::wave::Wave;
 use crate::{Access, Cause, Operation};
 
 const WORD_BYTES: u64 = 4;
+const WHOLE_WORD: u8 = 0b1111;
 const WIDEST_ATOMIC: u32 = 8;
 const MOST_WAVES: usize = MAX_WORKGROUP_SIZE as usize / 32;
 
@@ -41,8 +44,10 @@ impl fmt::Display for Race {
 pub(crate) struct Touch {
     pub(crate) lane: usize,
     pub(crate) access: Access,
-    /// Whether it left other bytes than it found.
-    pub(crate) changed: bool,
+    /// The bits that its instruction left other than it found them.
+    pub(crate) changed: u128,
+    /// It is a compare-and-swap.
+    pub(crate) is_swap: bool,
 }
 
 impl Touch {
@@ -54,6 +59,19 @@ impl Touch {
             let below = |at: u64| (1 << at.saturating_sub(word * WORD_BYTES).min(WORD_BYTES)) - 1u8;
             (word as usize, below(end) & !below(start))
         })
+    }
+
+    /// A bit for each byte that changed in the word at `index`.
+    fn changes_in(&self, index: usize) -> u8 {
+        let changed = self.changed.to_le_bytes();
+        let has_changed = |byte: &u64| {
+            let offset = (index as u64 * WORD_BYTES + byte).checked_sub(self.access.address);
+            offset.is_some_and(|at| changed.get(at as usize).is_some_and(|&bits| bits != 0))
+        };
+        (0..WORD_BYTES)
+            .filter(has_changed)
+            .map(|byte| 1 << byte)
+            .sum()
     }
 
     fn has_atomic_shape(&self) -> bool {
@@ -70,22 +88,57 @@ type Time = u64;
 struct Stamp {
     time: Time,
     pc: u64,
-    operation: Operation,
+    deadline: Deadline,
+    /// That of the last lane to touch the word.
+    access: Access,
     wave: u8,
     /// A bit for each byte.
     bytes: u8,
     /// Those of them to which nothing had been stored.
     fresh: u8,
+    /// Those of them that changed.
+    changed: u8,
+    /// A lane covers only part of the word.
+    is_narrow: bool,
     may_be_atomic: bool,
     /// It is a read-modify-write, or all its lanes had one address.
     is_like_a_flag: bool,
 }
 
 impl Stamp {
+    fn is(&self, operation: Operation) -> bool {
+        self.access.operation == operation
+    }
+
+    /// The bytes that count against `other`. An atomic of 8 or 16 bits compiles to one of the whole
+    /// word that leaves the rest as it is.
+    fn bytes_against(&self, other: &Self) -> u8 {
+        match self.is(Operation::Atomic) && other.is_narrow {
+            true => self.changed,
+            false => self.bytes,
+        }
+    }
+
+    /// Whether it could be a swap's first guess, and the swap need not race with `write` as it does.
+    fn may_be_guess(&self, write: &Self, race: Race) -> bool {
+        let has_shape = self.is(Operation::Load) && self.may_be_atomic && !self.is_narrow;
+        has_shape && (write.is_narrow || race == Race::NotAFlag)
+    }
+
+    fn blame(&self, other: &Self, race: Race) -> Cause {
+        Cause::LdsRace {
+            access: self.access,
+            race,
+            has_load: self.is(Operation::Load) || other.is(Operation::Load),
+            wave: other.wave.into(),
+            other: other.pc,
+        }
+    }
+
     /// What is wrong with the two, given that they are unordered and that one of them writes.
     fn race(&self, other: &Self, rigour: Rigour) -> Option<Race> {
-        let stores = |it: &Self| it.operation == Operation::Store;
-        let shared = self.bytes & other.bytes;
+        let stores = |it: &Self| it.is(Operation::Store);
+        let shared = self.bytes_against(other) & other.bytes_against(self);
         if shared == 0 {
             None
         } else if !self.may_be_atomic || !other.may_be_atomic {
@@ -103,6 +156,7 @@ impl Stamp {
         if let Some(same) = slot.filter(|it| it.time == self.time) {
             self.bytes |= same.bytes;
             self.fresh |= same.fresh;
+            self.changed |= same.changed;
         }
         *slot = Some(self);
     }
@@ -156,6 +210,7 @@ pub(crate) struct Races {
     order: Order,
     /// When each wave last wrote to memory, through which it can release too.
     published: [Time; MOST_WAVES],
+    guesses: [Guesses; MOST_WAVES],
     now: Time,
     /// The instruction that is running.
     wave: u8,
@@ -174,6 +229,7 @@ impl Races {
                 known: [[0; _]; _],
             },
             published: [0; _],
+            guesses: std::array::from_fn(|_| Guesses::default()),
             now: 0,
             wave: 0,
             pc: 0,
@@ -182,11 +238,17 @@ impl Races {
     }
 
     /// The wave at `place` is about to run an instruction.
-    pub(crate) fn step(&mut self, place: u32, effect: &Effect, wave: &Wave) {
+    pub(crate) fn step(
+        &mut self,
+        place: u32,
+        effect: &Effect,
+        wave: &Wave,
+    ) -> Result<(), Box<Trip>> {
+        self.guesses[place as usize].step(effect.stops)?;
         self.now += 1;
         (self.wave, self.pc, self.is_paired) = (place as u8, effect.address, effect.is_paired);
         if effect.stays_inside(wave) {
-            return;
+            return Ok(());
         }
         if effect.observes && (effect.bypasses_caches || self.shares_cache) {
             for release in (0..).zip(self.published) {
@@ -196,6 +258,7 @@ impl Races {
         if effect.publishes {
             self.published[place as usize] = self.now;
         }
+        Ok(())
     }
 
     pub(crate) fn pass_barrier(&mut self) {
@@ -215,31 +278,35 @@ impl Races {
                 let stamp = Stamp {
                     time: self.now,
                     pc: self.pc,
-                    operation,
+                    deadline: self.guesses[usize::from(self.wave)].deadline(),
+                    access: touch.access,
                     wave: self.wave,
                     bytes,
                     fresh: bytes & !self.words[index].written,
+                    changed: touch.changes_in(index),
+                    is_narrow: bytes != WHOLE_WORD,
                     may_be_atomic: operation == Operation::Atomic
                         || !self.is_paired && touch.has_atomic_shape(),
                     is_like_a_flag: operation == Operation::Atomic || is_uniform,
                 };
+                if touch.is_swap {
+                    self.excuse_guess(index);
+                }
+                // All work-items may store the same value, in any order.
+                let is_repeat =
+                    operation == Operation::Store && touch.changed == 0 && stamp.fresh == 0;
+                let is_suspect = !is_repeat
+                    && self
+                        .check(index, &stamp)
+                        .map_err(|cause| (touch.lane, cause))?;
                 let word = &mut self.words[index];
-                // A narrow store passes on what was released through the word's other bytes.
-                let acquires = operation != Operation::Store || bytes.count_ones() < 4;
+                // A narrow store passes on what was released through the word's other bytes. A guess
+                // acquires nothing, or it would hide a race of its swap.
+                let acquires = (operation != Operation::Store || stamp.is_narrow) && !is_suspect;
                 if stamp.may_be_atomic && acquires && acquired.last() != word.release.as_ref() {
                     acquired.extend(word.release);
                 }
-                if let Some((other, race)) =
-                    word.note(stamp, touch.changed, &self.order, self.rigour)
-                {
-                    let cause = Cause::LdsRace {
-                        access: touch.access,
-                        race,
-                        wave: other.wave.into(),
-                        other: other.pc,
-                    };
-                    return Err((touch.lane, cause));
-                }
+                word.record(stamp, is_repeat, &self.order);
             }
         }
         // Only now, since no lane's acquire orders another lane's access in the same instruction.
@@ -248,27 +315,53 @@ impl Races {
         }
         Ok(())
     }
+
+    /// Fails if the access races, unless a swap may yet excuse the load of the two. Returns whether
+    /// it is such a load.
+    fn check(&mut self, index: usize, stamp: &Stamp) -> Result<bool, Cause> {
+        let word = &self.words[index];
+        let loads = stamp.is(Operation::Load);
+        let reads = word.reads.iter().filter(|_| !loads);
+        let races = (std::iter::once(&word.write).chain(reads).flatten())
+            .filter(|other| !self.order.precedes(other, stamp.wave))
+            .filter_map(|other| Some((other, other.race(stamp, self.rigour)?)));
+        let mut is_suspect = false;
+        for (other, race) in races {
+            let (read, write) = if loads {
+                (stamp, other)
+            } else {
+                (other, stamp)
+            };
+            let guesses = &mut self.guesses[usize::from(read.wave)];
+            if !read.may_be_guess(write, race) || guesses.is_past(read.deadline) {
+                return Err(stamp.blame(other, race));
+            }
+            let suspect = Suspect {
+                deadline: read.deadline,
+                pc: read.pc,
+                cause: read.blame(write, race),
+            };
+            guesses.suspect(index, suspect);
+            is_suspect = loads;
+        }
+        Ok(is_suspect)
+    }
+
+    /// The running wave swaps the word, so its recent loads of it were guesses.
+    fn excuse_guess(&mut self, index: usize) {
+        let guesses = &mut self.guesses[usize::from(self.wave)];
+        guesses.excuse(index);
+        for read in &mut self.words[index].reads {
+            read.take_if(|it| {
+                it.wave == self.wave && it.is(Operation::Load) && !guesses.is_past(it.deadline)
+            });
+        }
+    }
 }
 
 impl Word {
-    /// Records an access, or returns the one with which it races.
-    fn note(
-        &mut self,
-        stamp: Stamp,
-        changed: bool,
-        order: &Order,
-        rigour: Rigour,
-    ) -> Option<(Stamp, Race)> {
-        let writes = stamp.operation != Operation::Load;
-        // All work-items may store the same value, in any order.
-        let is_repeat = stamp.operation == Operation::Store && !changed && stamp.fresh == 0;
-        let reads = self.reads.iter().filter(|_| writes);
-        let found = (std::iter::once(&self.write).chain(reads).flatten())
-            .filter(|other| !is_repeat && !order.precedes(other, stamp.wave))
-            .find_map(|other| Some((*other, other.race(&stamp, rigour)?)));
-        if found.is_some() {
-            return found;
-        }
+    fn record(&mut self, stamp: Stamp, is_repeat: bool, order: &Order) {
+        let writes = !stamp.is(Operation::Load);
         if writes {
             self.written |= stamp.bytes;
             self.release = stamp.may_be_atomic.then_some((stamp.wave, stamp.time));
@@ -278,10 +371,9 @@ impl Word {
         } else if writes {
             stamp.record(&mut self.write);
         }
-        if !writes || stamp.operation == Operation::Atomic && stamp.fresh != 0 {
+        if !writes || stamp.is(Operation::Atomic) && stamp.fresh != 0 {
             let is_spent = self.reads[0].is_none_or(|it| order.precedes(&it, stamp.wave));
             stamp.record(&mut self.reads[usize::from(!is_spent)]);
         }
-        None
     }
 }

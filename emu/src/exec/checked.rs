@@ -38,7 +38,7 @@ pub(super) fn catch_up(
         *effects = rest;
         check.loads.step(effect, wave)?;
         if let Some(races) = &mut context.lds.races {
-            races.step(check.place, effect, wave);
+            races.step(check.place, effect, wave)?;
         }
     }
     Ok(())

@@ -1,7 +1,8 @@
 //! A workgroup's local data share.
 
 use super::Trip;
-use super::transfer::Transfer;
+use super::atomic::Atomic;
+use super::transfer::{Kind, Transfer};
 use crate::check::{Races, Touch};
 use crate::limits::POISON;
 use crate::memory::{Lanes, Selection, Span};
@@ -63,7 +64,8 @@ impl Lds {
         let touches = Vec::from_iter(lanes.zip(before).map(|(lane, before)| Touch {
             lane,
             access: access(lane),
-            changed: self.peek(access(lane)) != before,
+            changed: (self.peek(access(lane)).zip(before)).map_or(0, |(new, old)| new ^ old),
+            is_swap: transfer.kind == Kind::Atomic(Atomic::CompareSwap),
         }));
         if let Some(races) = &mut self.races {
             (races.note(&touches)).map_err(|(lane, cause)| Trip::in_lane(lane, cause))?;

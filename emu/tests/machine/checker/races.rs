@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Mode, catches, passes};
+use super::{Mode, assert_says, catches, outcomes, passes};
 use crate::tools::Build;
 
 const SOURCE: &str = concat!("#line 1 \"/races.c\"\n", include_str!("../kernels/races.c"));
@@ -14,6 +14,9 @@ static OBJECTS: LazyLock<[Vec<u8>; 3]> = LazyLock::new(|| {
         Build::WAVE32.compile_with(SOURCE, &["-g", "-mcumode"]),
     ]
 });
+
+static UNOPTIMISED: LazyLock<Vec<u8>> =
+    LazyLock::new(|| Build::WAVE32.compile_with(SOURCE, &["-g", "-O0"]));
 
 #[test]
 fn a_read_that_may_precede_the_first_store_is_a_race() {
@@ -68,5 +71,54 @@ fn other_bytes_and_equal_values_do_not_conflict() {
     for object in &*OBJECTS {
         passes(object, "neighbouring_bytes", Mode::Strict, true);
         passes(object, "same_value", Mode::Strict, true);
+    }
+}
+
+#[test]
+fn atomics_that_lds_lacks_race_only_on_their_own_bytes() {
+    for object in [&OBJECTS[0], &OBJECTS[1], &UNOPTIMISED] {
+        for name in [
+            "add_to_bytes",
+            "add_to_halves",
+            "or_into_bytes",
+            "add_doubles",
+        ] {
+            for mode in [Mode::Check, Mode::Strict] {
+                catches(object, name, mode, &["LDS race"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_load_that_no_swap_follows_is_no_guess() {
+    let parts = ["before anything was stored", "ds_load_b32", "ds_store_b8"];
+    for object in &OBJECTS[..2] {
+        for name in [
+            "no_swap_before_the_end",
+            "no_swap_before_a_barrier",
+            "no_swap_for_long",
+        ] {
+            catches(object, name, Mode::Check, &parts);
+        }
+    }
+}
+
+#[test]
+fn only_a_race_with_a_load_is_said_to_be_perhaps_the_optimisers() {
+    for outcome in outcomes(&OBJECTS[0], "guarded_load", Mode::Check, true) {
+        assert_says(&outcome.unwrap_err(), &["hoisted", "-O0"]);
+    }
+    passes(&UNOPTIMISED, "guarded_load", Mode::Strict, true);
+    catches(&UNOPTIMISED, "broadcast", Mode::Check, &["LDS race"]);
+    for outcome in outcomes(&OBJECTS[0], "overwrite", Mode::Check, false) {
+        assert!(!outcome.unwrap_err().to_string().contains("hoisted"));
+    }
+}
+
+#[test]
+fn a_flag_need_not_be_polled() {
+    for object in &*OBJECTS {
+        passes(object, "one_look", Mode::Strict, true);
     }
 }

@@ -132,3 +132,62 @@ KERNEL same_value(u32 *out) {
   *shared = (Quad){GROUP_ID, 1, 2, 3};
   ((Quad *)out)[ID] = *shared;
 }
+
+SHARED u8 counts[128] __attribute__((aligned(4)));
+SHARED unsigned short halves[128] __attribute__((aligned(4)));
+SHARED double sums[128];
+#define OR(at, value, order) __scoped_atomic_fetch_or(at, value, __ATOMIC_##order, __MEMORY_SCOPE_WRKGRP)
+// Neighbours belong to different waves.
+#define SPREAD (LOCAL_ID % 32 * 4 + LOCAL_ID / 32)
+
+// It is wrong to update what another wave zeroes.
+#define NARROW(name, array, update)                                            \
+  KERNEL name(u32 *out, u32 is_right) {                                        \
+    STORE(&array[is_right ? SPREAD : LOCAL_ID], 0, RELAXED);                   \
+    update(&array[is_right ? SPREAD : MIRROR], 255, RELAXED);                  \
+    barrier();                                                                 \
+    out[ID] = array[LOCAL_ID];                                                 \
+  }
+
+NARROW(add_to_bytes, counts, ADD)
+NARROW(add_to_halves, halves, ADD)
+NARROW(or_into_bytes, counts, OR)
+
+KERNEL add_doubles(u32 *out, u32 is_right) {
+  sums[LOCAL_ID] = 0;
+  if (is_right) barrier();
+  ADD(&sums[is_right ? LOCAL_ID % 4 : MIRROR], 1.0, RELAXED);
+  barrier();
+  out[ID] = sums[LOCAL_ID];
+}
+
+// The load looks like a guess, but `after` comes and no swap.
+#define NO_SWAP(name, after)                                                   \
+  KERNEL name(u32 *out, u32 is_right) {                                        \
+    if (LOCAL_ID < 32) counts[LOCAL_ID * 4] = 1;                               \
+    if (is_right) barrier();                                                   \
+    out[ID] = ((volatile LOCAL u32 *)counts)[LOCAL_ID % 32];                   \
+    after;                                                                     \
+  }
+
+NO_SWAP(no_swap_before_the_end, )
+NO_SWAP(no_swap_before_a_barrier, barrier(); ADD(&counts[LOCAL_ID], 1, RELAXED))
+NO_SWAP(no_swap_for_long, for (u32 i = 0; i < 2000; i++) __asm__ volatile("v_nop"); ADD(&counts[LOCAL_ID | 1], 1, RELAXED))
+
+// Right, but an optimiser loads `flag` in every wave.
+KERNEL guarded_load(u32 *out) {
+  u32 value = out[ID];
+  if (LOCAL_ID == 0) flag = GROUP_ID + 1;
+  __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  if (LOCAL_ID < 32) value += flag;
+  out[ID] = value;
+}
+
+// Nobody waits for this flag. In machine code it is a broadcast that lacks its second barrier.
+KERNEL one_look(u32 *out) {
+  if (LOCAL_ID == 0) flag = 0;
+  barrier();
+  if (!LOAD(&flag, RELAXED)) out[ID] = 1;
+  if (LOCAL_ID == 0) STORE(&flag, 1, RELAXED);
+}
