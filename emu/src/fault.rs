@@ -267,10 +267,9 @@ impl Site {
                 Some(instruction) => write!(f, "`{instruction}` at {:#x}", self.pc)?,
                 None => write!(f, "pc at {:#x}", self.pc)?,
             }
-            let lines = Vec::from_iter(self.source.iter().map(SourceLine::to_string));
-            match lines.is_empty() {
+            match self.source.is_empty() {
                 true => Ok(()),
-                false => write!(f, ", {}", lines.join(" inlined at ")),
+                false => write!(f, ", {}", SourceLine::chain(&self.source)),
             }
         })
     }

@@ -27,6 +27,11 @@ pub struct SourceLine {
 }
 
 impl SourceLine {
+    /// A line and the calls that inlined it, as reports give them.
+    pub(crate) fn chain(lines: &[Self]) -> String {
+        Vec::from_iter(lines.iter().map(Self::to_string)).join(" inlined at ")
+    }
+
     fn new(location: Location<'_>) -> Option<Self> {
         Some(Self {
             file: (location.file?.escape_debug().to_string()).replace("\\'", "'"),

@@ -31,7 +31,8 @@ pub enum WaveSize {
 }
 
 impl WaveSize {
-    pub(crate) fn of(kernel: &KernelDescriptor) -> Self {
+    /// That of the waves which `kernel` starts.
+    pub fn of(kernel: &KernelDescriptor) -> Self {
         match (kernel.kernel_code_properties).contains(KernelProperties::WAVEFRONT_SIZE_32) {
             true => Self::Wave32,
             false => Self::Wave64,

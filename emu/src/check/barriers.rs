@@ -48,9 +48,8 @@ impl Barriers {
             return Ok(());
         };
         let fault = |at: Arrival, lanes: u64, cause: Cause| {
-            let mut trip = Box::<Trip>::from(cause);
-            (trip.pc, trip.lane) = (at.pc, (lanes != 0).then(|| lanes.trailing_zeros()));
-            Err((at.place, trip))
+            let lane = (lanes != 0).then(|| lanes.trailing_zeros());
+            Err((at.place, Trip::at(at.pc, lane, cause)))
         };
         let is_strict = self.rigour == Rigour::Strict;
         for &arrival in &*arrivals {

@@ -55,8 +55,6 @@ impl Guesses {
         let Some(due) = self.suspects.values().find(|it| self.is_past(it.deadline)) else {
             return Ok(());
         };
-        let mut trip = Box::<Trip>::from(due.cause.clone());
-        trip.pc = due.pc;
-        Err(trip)
+        Err(Trip::at(due.pc, None, due.cause.clone()))
     }
 }

@@ -141,13 +141,13 @@ impl Loads {
                 && load.result.meets(&clashing)
                 && let Some(register) = load.result.first_shared(&clashing)
             {
-                let mut trip = Box::<Trip>::from(Cause::LoadNotAwaited {
+                let cause = Cause::LoadNotAwaited {
                     register: register.into(),
                     wait: load.remedy(),
                     load: load.pc,
-                });
-                (trip.pc, trip.lane) = (effect.address, lanes.map(u64::trailing_zeros));
-                return Err(trip);
+                };
+                let lane = lanes.map(u64::trailing_zeros);
+                return Err(Trip::at(effect.address, lane, cause));
             }
         }
         Ok(())

@@ -22,9 +22,7 @@ pub(super) struct Block {
     target: Target,
     /// Without those that do nothing, but always with the last.
     pub(super) insts: Box<[Inst]>,
-    /// How many instructions it stands for.
-    pub(super) length: u32,
-    /// Where each of those starts.
+    /// Where each instruction that it stands for starts.
     pub(super) addresses: Box<[u64]>,
     pub(super) ends_in_look: bool,
     effects: OnceCell<Box<[Effect]>>,
@@ -120,7 +118,6 @@ impl Block {
             start,
             target,
             insts: insts.into(),
-            length: addresses.len() as u32,
             addresses: addresses.into(),
             ends_in_look,
             effects: OnceCell::new(),

@@ -101,6 +101,14 @@ impl Trip {
         trip.lane = Some(lane as u32);
         trip
     }
+
+    /// One that a check finds, and lays to the instruction at `pc`.
+    #[cold]
+    pub(crate) fn at(pc: u64, lane: Option<u32>, cause: Cause) -> Box<Self> {
+        let mut trip = Box::<Self>::from(cause);
+        (trip.pc, trip.lane) = (pc, lane);
+        trip
+    }
 }
 
 impl From<Cause> for Box<Trip> {
@@ -143,7 +151,7 @@ fn run_blocks<const CHECKED: bool>(
     let (mut spent, mut counted) = (0, 0);
     let stop = 'turn: loop {
         let block = code.block(wave.pc, target, &mut context.bus)?;
-        spent += block.length;
+        spent += block.addresses.len() as u32;
         let mut effects = match CHECKED {
             true => block.effects(context.bus.memory),
             false => &[],

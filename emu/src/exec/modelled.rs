@@ -20,9 +20,5 @@ pub(crate) fn end_modelled_turn(
         Ok(Stop::Barrier) => TurnEnd::AtBarrier,
         Ok(Stop::Sleep | Stop::End) | Err(_) => TurnEnd::Resting,
     };
-    viewer.end_turn(end, memory).map_err(|suspect| {
-        let mut trip = Box::<Trip>::from(suspect.cause(memory));
-        (trip.pc, trip.lane) = (suspect.pc, suspect.lane);
-        trip
-    })
+    (viewer.end_turn(end, memory)).map_err(|it| Trip::at(it.pc, it.lane, it.cause(memory)))
 }

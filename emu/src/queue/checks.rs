@@ -41,8 +41,7 @@ impl Workgroup {
             return Ok(());
         };
         let waves = survey.sentences().join("; ").into();
-        let mut trip = Box::<Trip>::from(Cause::Deadlock { waves });
-        (trip.pc, trip.lane) = (pc, lane);
+        let trip = Trip::at(pc, lane, Cause::Deadlock { waves });
         Err(report::failure(
             *trip,
             resident,

@@ -1,6 +1,6 @@
 //! An instruction's text, by the emulator's tables.
 
-use aqlrt_abi::{KernelDescriptor, KernelProperties};
+use aqlrt_abi::KernelDescriptor;
 use aqlrt_emu::disassembly::Instruction;
 use aqlrt_emu::{WaveSize, limits};
 
@@ -17,10 +17,6 @@ pub(super) fn text(
     if !gpu.target.shares_processor(&Target::amd(limits::TARGET)) {
         return None;
     }
-    let size = match (kernel.kernel_code_properties).contains(KernelProperties::WAVEFRONT_SIZE_32) {
-        true => WaveSize::Wave32,
-        false => WaveSize::Wave64,
-    };
     let bytes = code.host_copy(code.range().start.offset(address))?;
-    Instruction::read(bytes, address, size).map(|it| it.to_string())
+    Instruction::read(bytes, address, WaveSize::of(kernel)).map(|it| it.to_string())
 }

@@ -117,7 +117,7 @@ impl Model {
 
     /// The stores in flight to a line, oldest first.
     pub(super) fn stores_to(&self, line: LineId) -> impl Iterator<Item = (StoreId, &Store)> {
-        let ids = self.lines.get(line).map_or(&[][..], |it| &it.in_flight);
+        let ids = self.lines.in_flight(line);
         ids.iter().map(|id| (*id, &self.flight.stores[id]))
     }
 
@@ -127,7 +127,7 @@ impl Model {
         line: LineId,
         unit: Unit,
     ) -> impl Iterator<Item = (StoreId, &Store)> {
-        let ids = self.lines.get(line).map_or(&[][..], |it| &it.in_flight);
+        let ids = self.lines.in_flight(line);
         let own = ids.iter().filter(move |id| id.unit == unit);
         own.map(|id| (*id, &self.flight.stores[id]))
     }
@@ -177,7 +177,7 @@ impl Model {
         let Flight {
             stores, hastened, ..
         } = &mut self.flight;
-        let ids = self.lines.get(line).map_or(&[][..], |it| &it.in_flight);
+        let ids = self.lines.in_flight(line);
         let is_wanted = |id: &&StoreId| Some(id.unit) != looker && stores[id].mask & mask != 0;
         hastened.extend(ids.iter().filter(is_wanted));
     }

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::flight::StoreId;
 use super::line::{LINE_BYTES, Line, LineId, Place};
 use super::{Model, Time};
 use crate::GpuId;
@@ -24,6 +25,11 @@ pub(super) struct Lines {
 impl Lines {
     pub(super) fn get(&self, id: LineId) -> Option<&Line> {
         self.table.get(&id).map(Box::as_ref)
+    }
+
+    /// The stores on their way to a line, oldest first.
+    pub(super) fn in_flight(&self, id: LineId) -> &[StoreId] {
+        self.get(id).map_or(&[], |line| &line.in_flight)
     }
 
     /// Looks at memory again, if the line is still there.
@@ -100,7 +106,7 @@ impl Model {
     }
 
     pub(super) fn evict(&mut self, id: LineId) {
-        while let Some(&store) = self.lines.get(id).and_then(|line| line.in_flight.first()) {
+        while let Some(&store) = self.lines.in_flight(id).first() {
             self.land(store);
         }
         if let Some(mut line) = self.lines.table.remove(&id)

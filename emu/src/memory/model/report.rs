@@ -97,8 +97,7 @@ impl fmt::Display for StaleRead {
         };
         write!(f, "the store at {:#x} (", writer.pc)?;
         if !writer.source.is_empty() {
-            let lines = Vec::from_iter(writer.source.iter().map(SourceLine::to_string));
-            write!(f, "{}, ", lines.join(" inlined at "))?;
+            write!(f, "{}, ", SourceLine::chain(&writer.source))?;
         }
         write!(f, "{}, workgroup {:?}", writer.gpu, writer.workgroup)?;
         if let Some(wave) = writer.wave {
