@@ -3,10 +3,10 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
-use aqlrt_abi::{HsaQueue, PacketId, QueueHandle, SignalHandle};
+use aqlrt_abi::{AmdQueue, HsaQueue, PacketId, QueueHandle, SignalHandle};
 
 use super::calls::call;
 use super::process::Hsa;
@@ -21,8 +21,11 @@ use crate::{ErrorKind, Result};
 /// Tells ROCr to size scratch and LDS by the packets that come.
 const SIZE_UNKNOWN: u32 = u32::MAX;
 
-/// How long a queue gets to be destroyed, after a memory fault.
+/// How long a queue that has failed gets to come to rest, and then to be destroyed.
 const DESTROY_PATIENCE: Duration = Duration::from_secs(1);
+
+/// What a queue's inactive signal holds while ROCr's handler has nothing to do, and once it has ended.
+const HANDLER_AT_REST: [i64; 2] = [0, -1];
 
 pub(super) struct RocrQueue {
     handle: QueueHandle,
@@ -122,21 +125,40 @@ impl HardwareQueue for RocrQueue {
     }
 }
 
+/// Destroys a queue, once ROCr has done with any error on it. ROCr's destructor can overwrite the
+/// signal by which a handler that is just ending says so, and then waits for ever.
+///
+/// # Safety
+/// The queue is live, and nothing uses it afterwards.
+unsafe fn destroy(api: &Api, handle: QueueHandle) {
+    // SAFETY: ROCr's queues are `amd_queue_t`s, and this field never changes.
+    let inactive = unsafe { (*(handle.0 as *const AmdQueue)).queue_inactive_signal };
+    // SAFETY: the signal lives as long as the queue.
+    let is_busy =
+        || !HANDLER_AT_REST.contains(&unsafe { (api.hsa_signal_load_scacquire)(inactive) });
+    // A queue that waits for scratch can stay busy, and is safe to destroy.
+    let deadline = Instant::now() + DESTROY_PATIENCE;
+    while is_busy() && Instant::now() < deadline {
+        thread::sleep(Duration::from_micros(100));
+    }
+    // SAFETY: the caller gives the queue up.
+    let _ = unsafe { (api.hsa_queue_destroy)(handle.0 as *mut HsaQueue) };
+}
+
 impl Drop for RocrQueue {
     fn drop(&mut self) {
         lock(&self.reporter.hsa.queues).remove(&self.handle);
         let (handle, reporter) = (self.handle, Arc::clone(&self.reporter));
         let (alive, destroyed) = mpsc::channel::<()>();
-        let destroy = move || {
+        let end = move || {
             let _alive = alive;
             // SAFETY: the queue is ours, and the reporter lasts until ROCr has done with it.
-            let _ =
-                unsafe { (reporter.hsa.calls.api.hsa_queue_destroy)(handle.0 as *mut HsaQueue) };
+            unsafe { destroy(&reporter.hsa.calls.api, handle) };
         };
         // In ROCm 6, destroying a queue whose wave had a memory fault spins for ever. So after one
         // the queue is only stopped, and a thread takes the risk of one that is yet to be reported.
         let thread = thread::Builder::new().name("aqlrt-queue-end".into());
-        if self.reporter.hsa.check_alive().is_err() || thread.spawn(destroy).is_err() {
+        if self.reporter.hsa.check_alive().is_err() || thread.spawn(end).is_err() {
             std::mem::forget(Arc::clone(&self.reporter));
             return self.halt();
         }

@@ -26,6 +26,10 @@ static int error_of(Agent *gpu, Dispatch packet) {
   submit(queue, &packet);
   await(heard, 0);
   CHECK(hsa_signal_load_scacquire(packet.completion_signal) == 1);
+  // ROCr may wait for ever if the queue goes while the old driver's error handler is ending.
+  hsa_signal_t inactive = ((amd_queue_t *)queue)->queue_inactive_signal;
+  while (hsa_signal_load_scacquire(inactive) > 0)
+    usleep(100);
   OK(hsa_queue_destroy(queue));
   return queue_status;
 }
