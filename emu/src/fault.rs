@@ -98,13 +98,11 @@ pub enum Cause {
     },
     #[error(
         "LDS race: nothing orders this {access} and an access by wave {wave}, and {race}; \
-         put a barrier between them{}",
-        if *has_load { HOISTING } else { "" }
+         put a barrier between them"
     )]
     LdsRace {
         access: Access,
         race: Race,
-        has_load: bool,
         wave: u32,
         other: u64,
     },
@@ -207,10 +205,6 @@ impl Cause {
         })
     }
 }
-
-/// Machine code does not show whether the source asked for a load.
-const HOISTING: &str = " (if the source guards the load, the compiler may have hoisted it out of its \
-                        branch, which is harmless: strict checking at -O0 tells)";
 
 /// The mapping nearest to a faulting address.
 #[derive(Clone, Debug, PartialEq, Eq)]

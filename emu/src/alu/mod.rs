@@ -12,7 +12,7 @@ mod mode;
 mod operand;
 mod scalar;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod text;
 mod value;
 mod vector;

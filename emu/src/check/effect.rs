@@ -3,10 +3,11 @@
 //! It is read from the instruction's text. The disassembler is the one place that knows every
 //! operand of every format, and it is tested against LLVM's.
 
+use super::flow::Rule;
 use super::registers::{Half, Registers};
 use crate::disassembly::Instruction;
 use crate::exec::field;
-use crate::wave::{PRIVATE_APERTURE_HI, ROW_LANES, SHARED_APERTURE_HI, Wave, sreg};
+use crate::wave::{PRIVATE_APERTURE_HI, ROW_LANES, SHARED_APERTURE_HI, Wave, WaveSize, sreg};
 
 /// Instructions that count down together, in the order of their issue unless they are scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,9 @@ pub(crate) struct Effect {
     pub(super) uses: Registers,
     /// What it writes when it completes.
     pub(super) result: Registers,
+    /// The same, if each of those registers is sure to get one word of memory.
+    pub(super) overwrites: Registers,
+    pub(super) rules: Vec<Rule>,
     pub(super) streams: &'static [Stream],
     pub(super) wait: Option<Wait>,
     /// It touches lanes that are not active.
@@ -51,7 +55,7 @@ pub(crate) struct Effect {
 }
 
 impl Effect {
-    pub(crate) fn of(instruction: &Instruction<'_>) -> Self {
+    pub(crate) fn of(instruction: &Instruction<'_>, size: WaveSize) -> Self {
         let text = instruction.to_string();
         let (name, operands) = text.split_once(' ').unwrap_or((&text, ""));
         let has = |part| name.contains(part);
@@ -86,10 +90,22 @@ impl Effect {
                 uses = uses.union(&named);
             }
         }
+        let overwrites = if has("format") {
+            Registers::default()
+        } else {
+            result
+        };
+        let is_transfer = is_outside || !streams.is_empty() || matches!(family, "ds" | "scratch");
+        let rules = match is_transfer || has_any(&["_inv", "probe"]) {
+            true => vec![Rule::of_transfer(&uses, &overwrites)],
+            false => Rule::all_of(&text, is_control(instruction.encoding()), size),
+        };
         Self {
             address: instruction.address(),
             uses,
             result,
+            overwrites,
+            rules,
             streams,
             wait: wait(name, instruction.encoding()),
             ignores_exec: has_any(&["lane", "wmma"]),
@@ -128,6 +144,11 @@ impl Effect {
             _ => self.streams,
         }
     }
+}
+
+/// Whether it has the SOPP format.
+fn is_control(encoding: &[u8]) -> bool {
+    (encoding.first_chunk()).is_some_and(|word| field(u32::from_le_bytes(*word), 23, 9) == 0x17f)
 }
 
 /// The registers that an instruction reads without naming them.

@@ -2,8 +2,11 @@
 
 mod barriers;
 mod effect;
+mod flow;
 mod guesses;
+mod loaded;
 mod loads;
+mod marks;
 mod quarantine;
 mod races;
 mod registers;
@@ -11,8 +14,10 @@ mod stall;
 
 pub(crate) use barriers::{Arrival, Barriers};
 pub(crate) use effect::Effect;
+pub(crate) use loaded::{Charge, Destination, Loaded};
 pub(crate) use loads::Loads;
 pub use loads::WaitCounts;
+pub(crate) use marks::Marks;
 pub(crate) use quarantine::Quarantine;
 pub use races::Race;
 pub(crate) use races::{Races, Touch};
@@ -45,11 +50,15 @@ pub(crate) struct WaveCheck {
     /// Its place in the workgroup.
     pub(crate) place: u32,
     pub(crate) loads: Loads,
+    pub(crate) marks: Marks,
 }
 
 impl WaveCheck {
     pub(crate) fn new(place: u32) -> Box<Self> {
-        let loads = Loads::default();
-        Box::new(Self { place, loads })
+        Box::new(Self {
+            place,
+            loads: Loads::default(),
+            marks: Marks::default(),
+        })
     }
 }

@@ -2,11 +2,14 @@
 //!
 //! In machine code a relaxed atomic load or store is a plain one, and a fence may be nothing at all.
 //! So every access that could be an atomic is taken to release or acquire, and two accesses that
-//! nothing orders are a fault only for one of the reasons in [`Race`].
+//! nothing orders are a fault only for one of the reasons in [`Race`]. A load counts only if its
+//! value is [used](super::marks), which may be before the other access or after it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::guesses::{Deadline, Guesses, Suspect};
+use super::loaded::{Charge, Destination, Loaded, Watch};
 use super::{Effect, Rigour};
 use crate::exec::Trip;
 use crate::limits::MAX_WORKGROUP_SIZE;
@@ -16,6 +19,8 @@ use crate::{Access, Cause, Operation};
 const WORD_BYTES: u64 = 4;
 const WHOLE_WORD: u8 = 0b1111;
 const WIDEST_ATOMIC: u32 = 8;
+/// A word that has more [`OpenRead`]s takes the oldest to be used.
+const MOST_OPEN_READS: usize = 128;
 const MOST_WAVES: usize = MAX_WORKGROUP_SIZE as usize / 32;
 
 /// Why two unordered accesses to LDS are a mistake.
@@ -74,6 +79,19 @@ impl Touch {
             .sum()
     }
 
+    /// If it is a load, which word of its result holds what it takes from the word at `index`. A
+    /// misaligned one may put that in two.
+    fn word_of_result(&self, index: usize) -> Option<usize> {
+        let Access {
+            operation,
+            address,
+            bytes,
+        } = self.access;
+        let is_aligned = address.is_multiple_of(WORD_BYTES.min(bytes.into()));
+        (operation == Operation::Load && is_aligned)
+            .then(|| index - (address / WORD_BYTES) as usize)
+    }
+
     fn has_atomic_shape(&self) -> bool {
         let Access { address, bytes, .. } = self.access;
         bytes <= WIDEST_ATOMIC && address.is_multiple_of(bytes.into())
@@ -129,9 +147,20 @@ impl Stamp {
         Cause::LdsRace {
             access: self.access,
             race,
-            has_load: self.is(Operation::Load) || other.is(Operation::Load),
             wave: other.wave.into(),
             other: other.pc,
+        }
+    }
+
+    /// It is a load that races with `write`, in the word at `index`.
+    fn accuse(&self, write: &Self, race: Race, index: usize) -> Accusation {
+        Accusation {
+            suspect: Suspect {
+                deadline: self.deadline,
+                pc: self.pc,
+                cause: self.blame(write, race),
+            },
+            guessed: self.may_be_guess(write, race).then_some(index),
         }
     }
 
@@ -162,12 +191,33 @@ impl Stamp {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+/// A load's race with a write.
+pub(crate) struct Accusation {
+    suspect: Suspect,
+    /// The word whose swap would excuse it.
+    guessed: Option<usize>,
+}
+
+/// A load whose value has not been used, but still may be.
+#[derive(Clone)]
+struct OpenRead {
+    stamp: Stamp,
+    /// Those of its bank that read these bytes.
+    lanes: u32,
+    value: Watch,
+    /// Whether it has been accused as a plain load (0), and as what may be a guess (1).
+    is_accused: [bool; 2],
+}
+
+#[derive(Clone, Default)]
 struct Word {
     /// The latest, unless a store has since put the same bytes there.
     write: Option<Stamp>,
-    /// Two that are unordered, if there are such, so that one is another wave's than the writer.
+    /// Of those that count, two that are unordered, if there are such, so that one is another wave's
+    /// than the writer.
     reads: [Option<Stamp>; 2],
+    /// Oldest first.
+    open: Vec<OpenRead>,
     /// The wave of the latest write and its time, if it could be a release.
     release: Option<(u8, Time)>,
     /// A bit for each byte that has been written.
@@ -211,6 +261,8 @@ pub(crate) struct Races {
     /// When each wave last wrote to memory, through which it can release too.
     published: [Time; MOST_WAVES],
     guesses: [Guesses; MOST_WAVES],
+    /// What each wave's last instruction has loaded.
+    loaded: [Vec<Arc<Loaded>>; MOST_WAVES],
     now: Time,
     /// The instruction that is running.
     wave: u8,
@@ -230,6 +282,7 @@ impl Races {
             },
             published: [0; _],
             guesses: std::array::from_fn(|_| Guesses::default()),
+            loaded: Default::default(),
             now: 0,
             wave: 0,
             pc: 0,
@@ -265,8 +318,35 @@ impl Races {
         self.order.barrier = self.now;
     }
 
-    /// Checks and records what the running instruction did. A fault comes with its lane.
-    pub(crate) fn note(&mut self, touches: &[Touch]) -> Result<(), (usize, Cause)> {
+    pub(crate) fn take_loaded(&mut self, place: u32) -> impl Iterator<Item = Arc<Loaded>> {
+        self.loaded[place as usize].drain(..)
+    }
+
+    /// The wave at `place` uses what a lane has loaded in a race. That fails unless a swap may yet
+    /// excuse it.
+    pub(crate) fn press(
+        &mut self,
+        place: u32,
+        lane: u32,
+        accusation: Accusation,
+    ) -> Result<(), Box<Trip>> {
+        let Accusation { suspect, guessed } = accusation;
+        let guesses = &mut self.guesses[place as usize];
+        match guessed.filter(|_| !guesses.is_past(suspect.deadline)) {
+            Some(word) => guesses.suspect(word, suspect),
+            None => return Err(Trip::at(suspect.pc, Some(lane), suspect.cause)),
+        }
+        Ok(())
+    }
+
+    /// Checks and records what the running instruction did in a bank. A load fills the registers from
+    /// `register` on. A fault comes with its lane.
+    pub(crate) fn note(
+        &mut self,
+        touches: &[Touch],
+        bank: usize,
+        register: usize,
+    ) -> Result<(), (usize, Cause)> {
         let is_uniform = touches.is_sorted_by(|a, b| a.access.address == b.access.address);
         let mut acquired = Vec::new();
         for touch in touches {
@@ -295,18 +375,26 @@ impl Races {
                 // All work-items may store the same value, in any order.
                 let is_repeat =
                     operation == Operation::Store && touch.changed == 0 && stamp.fresh == 0;
-                let is_suspect = !is_repeat
-                    && self
-                        .check(index, &stamp)
-                        .map_err(|cause| (touch.lane, cause))?;
+                let first = Destination::Vector { register, bank };
+                let destination = touch.word_of_result(index).map(|word| first.plus(word));
+                let is_suspect = match destination {
+                    Some(destination) => self.open_read(index, stamp, destination, touch.lane),
+                    None if is_repeat => false,
+                    None => {
+                        (self.check(index, &stamp)).map_err(|cause| (touch.lane, cause))?;
+                        false
+                    }
+                };
                 let word = &mut self.words[index];
-                // A narrow store passes on what was released through the word's other bytes. A guess
-                // acquires nothing, or it would hide a race of its swap.
+                // A narrow store passes on what was released through the word's other bytes. A load
+                // that races acquires nothing, or a guess would hide a race of its swap.
                 let acquires = (operation != Operation::Store || stamp.is_narrow) && !is_suspect;
                 if stamp.may_be_atomic && acquires && acquired.last() != word.release.as_ref() {
                     acquired.extend(word.release);
                 }
-                word.record(stamp, is_repeat, &self.order);
+                if destination.is_none() {
+                    word.record(stamp, is_repeat, &self.order);
+                }
             }
         }
         // Only now, since no lane's acquire orders another lane's access in the same instruction.
@@ -316,50 +404,122 @@ impl Races {
         Ok(())
     }
 
-    /// Fails if the access races, unless a swap may yet excuse the load of the two. Returns whether
-    /// it is such a load.
-    fn check(&mut self, index: usize, stamp: &Stamp) -> Result<bool, Cause> {
-        let word = &self.words[index];
+    /// Notes a lane's load, which counts once its value is used. Returns whether it has raced already.
+    fn open_read(
+        &mut self,
+        index: usize,
+        stamp: Stamp,
+        destination: Destination,
+        lane: usize,
+    ) -> bool {
+        let loaded = Loaded::enter(&mut self.loaded[usize::from(self.wave)], destination, lane);
+        let word = &mut self.words[index];
+        match word.open.last_mut() {
+            Some(it) if it.value.is_of(loaded) && it.stamp.bytes == stamp.bytes => {
+                it.lanes |= 1 << lane
+            }
+            _ => {
+                word.settle(&self.order);
+                word.open.push(OpenRead {
+                    stamp,
+                    lanes: 1 << lane,
+                    value: loaded.watch(),
+                    is_accused: [false; 2],
+                });
+            }
+        }
+        let write = word
+            .write
+            .as_ref()
+            .filter(|it| !self.order.precedes(it, stamp.wave));
+        let accusation =
+            write.and_then(|it| Some(stamp.accuse(it, it.race(&stamp, self.rigour)?, index)));
+        accusation
+            .map(|it| loaded.charge(1 << lane, Charge::Lds(it)))
+            .is_some()
+    }
+
+    /// Fails if the access races, unless that is with a load which is unused so far, or which a swap
+    /// may yet excuse.
+    fn check(&mut self, index: usize, stamp: &Stamp) -> Result<(), Cause> {
+        let word = &mut self.words[index];
         let loads = stamp.is(Operation::Load);
+        if !loads {
+            word.settle(&self.order);
+            for read in &mut word.open {
+                if !self.order.precedes(&read.stamp, stamp.wave)
+                    && let Some(race) = read.stamp.race(stamp, self.rigour)
+                {
+                    read.accuse(read.stamp.accuse(stamp, race, index));
+                }
+            }
+        }
         let reads = word.reads.iter().filter(|_| !loads);
         let races = (std::iter::once(&word.write).chain(reads).flatten())
             .filter(|other| !self.order.precedes(other, stamp.wave))
             .filter_map(|other| Some((other, other.race(stamp, self.rigour)?)));
-        let mut is_suspect = false;
         for (other, race) in races {
-            let (read, write) = if loads {
-                (stamp, other)
-            } else {
-                (other, stamp)
-            };
-            let guesses = &mut self.guesses[usize::from(read.wave)];
-            if !read.may_be_guess(write, race) || guesses.is_past(read.deadline) {
+            let guesses = &mut self.guesses[usize::from(other.wave)];
+            if !other.may_be_guess(stamp, race) || guesses.is_past(other.deadline) {
                 return Err(stamp.blame(other, race));
             }
-            let suspect = Suspect {
-                deadline: read.deadline,
-                pc: read.pc,
-                cause: read.blame(write, race),
-            };
-            guesses.suspect(index, suspect);
-            is_suspect = loads;
+            guesses.suspect(index, other.accuse(stamp, race, index).suspect);
         }
-        Ok(is_suspect)
+        Ok(())
     }
 
     /// The running wave swaps the word, so its recent loads of it were guesses.
     fn excuse_guess(&mut self, index: usize) {
         let guesses = &mut self.guesses[usize::from(self.wave)];
         guesses.excuse(index);
-        for read in &mut self.words[index].reads {
-            read.take_if(|it| {
-                it.wave == self.wave && it.is(Operation::Load) && !guesses.is_past(it.deadline)
-            });
+        let is_guess = |it: &Stamp| {
+            it.wave == self.wave && it.is(Operation::Load) && !guesses.is_past(it.deadline)
+        };
+        let word = &mut self.words[index];
+        word.open.retain(|it| !is_guess(&it.stamp));
+        for read in &mut word.reads {
+            read.take_if(|it| is_guess(it));
+        }
+    }
+}
+
+impl OpenRead {
+    fn accuse(&mut self, accusation: Accusation) {
+        let is_accused = &mut self.is_accused[usize::from(accusation.guessed.is_some())];
+        if !std::mem::replace(is_accused, true) {
+            self.value.charge(self.lanes, Charge::Lds(accusation));
         }
     }
 }
 
 impl Word {
+    /// Closes the reads whose values have been used, and forgets those that can no longer matter.
+    fn settle(&mut self, order: &Order) {
+        let mut open = std::mem::take(&mut self.open);
+        let mut is_full = open.len() >= MOST_OPEN_READS;
+        open.retain(|read| {
+            if read.stamp.time <= order.barrier {
+                return false;
+            }
+            let counts = read.value.used() & read.lanes != 0
+                || read.value.is_held() && std::mem::take(&mut is_full);
+            if counts {
+                self.record_read(read.stamp, order);
+            }
+            !counts && read.value.is_held()
+        });
+        self.open = open;
+    }
+
+    fn record_read(&mut self, stamp: Stamp, order: &Order) {
+        // Values need not be used in the order of their loads.
+        let is_behind = |it: &Stamp| it.time > stamp.time && order.precedes(&stamp, it.wave);
+        if !self.reads.iter().flatten().any(is_behind) {
+            let is_spent = |it: Stamp| it.time <= stamp.time && order.precedes(&it, stamp.wave);
+            stamp.record(&mut self.reads[usize::from(!self.reads[0].is_none_or(is_spent))]);
+        }
+    }
+
     fn record(&mut self, stamp: Stamp, is_repeat: bool, order: &Order) {
         let writes = !stamp.is(Operation::Load);
         if writes {
@@ -372,8 +532,7 @@ impl Word {
             stamp.record(&mut self.write);
         }
         if !writes || stamp.is(Operation::Atomic) && stamp.fresh != 0 {
-            let is_spent = self.reads[0].is_none_or(|it| order.precedes(&it, stamp.wave));
-            stamp.record(&mut self.reads[usize::from(!is_spent)]);
+            self.record_read(stamp, order);
         }
     }
 }

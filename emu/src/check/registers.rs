@@ -11,6 +11,36 @@ const SGPRS: usize = 128;
 const FIRST_SCALAR: usize = 2 * VGPRS;
 const FIRST_TRAP_TEMPORARY: usize = 108;
 
+/// Half of a vector register, a scalar register, or [`SCC`].
+pub(super) type Cell = usize;
+
+/// It is in no set.
+pub(super) const SCC: Cell = FIRST_SCALAR + SGPRS;
+
+pub(super) fn scalar(code: usize) -> Cell {
+    FIRST_SCALAR + code
+}
+
+/// The inverse of [`scalar`].
+pub(super) fn scalar_code(cell: Cell) -> Option<usize> {
+    cell.checked_sub(FIRST_SCALAR)
+}
+
+pub(super) fn vector(register: usize) -> Range<Cell> {
+    2 * register..2 * register + 2
+}
+
+/// What a move relative to M0 reads in place of `cell`. Past the vector registers, that is `v0`.
+pub(super) fn further(cell: Cell, index: usize) -> Option<Cell> {
+    match cell {
+        ..FIRST_SCALAR => {
+            let register = (cell as u32 / 2).wrapping_add(index as u32) as usize;
+            Some(cell % 2 + if register < VGPRS { 2 * register } else { 0 })
+        }
+        _ => Some(cell + index).filter(|&it| it <= SCC),
+    }
+}
+
 /// Which 16 bits of a vector register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Half {
@@ -26,7 +56,7 @@ impl Registers {
     pub(super) fn named_in(operands: &str, half: Option<Half>) -> Self {
         let words = operands.split([' ', ',', '|', '-']);
         let mut set = Self::default();
-        for bit in words.filter_map(|word| bits(word, half)).flatten() {
+        for bit in words.filter_map(|word| cells(word, half)).flatten() {
             set.0[bit / 64] |= 1 << (bit % 64);
         }
         set
@@ -34,6 +64,14 @@ impl Registers {
 
     pub(super) fn is_empty(&self) -> bool {
         self.0.iter().all(|&word| word == 0)
+    }
+
+    pub(super) fn contains(&self, cell: Cell) -> bool {
+        (self.0.get(cell / 64)).is_some_and(|word| word >> (cell % 64) & 1 != 0)
+    }
+
+    pub(super) fn cells(&self) -> impl Iterator<Item = Cell> {
+        (0..SCC).filter(|&cell| self.contains(cell))
     }
 
     pub(super) fn union(mut self, other: &Self) -> Self {
@@ -47,23 +85,22 @@ impl Registers {
 
     /// The name of the first register that both hold.
     pub(super) fn first_shared(&self, other: &Self) -> Option<String> {
-        let is_shared = |bit: &usize| (self.0[bit / 64] & other.0[bit / 64]) >> (bit % 64) & 1 != 0;
-        let bit = (0..FIRST_SCALAR + SGPRS).find(is_shared)?;
-        match bit.checked_sub(FIRST_SCALAR) {
+        let cell = self.cells().find(|&cell| other.contains(cell))?;
+        match scalar_code(cell) {
             Some(code) => syntax::scalar(code as u32, 1),
-            None => syntax::vgprs(bit as u32 / 2, 1),
+            None => syntax::vgprs(cell as u32 / 2, 1),
         }
     }
 }
 
-/// The bits of the register or registers that one word of assembly names, if it names any.
-fn bits(word: &str, half: Option<Half>) -> Option<Range<usize>> {
+/// The cells of the register or registers that one word of assembly names, if it names any.
+pub(super) fn cells(word: &str, half: Option<Half>) -> Option<Range<Cell>> {
     let scalars = match word {
         "vcc" => sreg::VCC_LO..sreg::VCC_HI + 1,
         "vcc_lo" => sreg::VCC_LO..sreg::VCC_HI,
         "vcc_hi" => sreg::VCC_HI..sreg::VCC_HI + 1,
         "m0" => sreg::M0..sreg::M0 + 1,
-        _ if word.starts_with('v') => return vector_bits(&word[1..], half),
+        _ if word.starts_with('v') => return vector_cells(&word[1..], half),
         _ => match word.strip_prefix("ttmp") {
             Some(rest) => shifted(numbers(rest)?, FIRST_TRAP_TEMPORARY),
             None => numbers(word.strip_prefix('s')?)?,
@@ -72,7 +109,7 @@ fn bits(word: &str, half: Option<Half>) -> Option<Range<usize>> {
     (scalars.end <= SGPRS).then(|| shifted(scalars, FIRST_SCALAR))
 }
 
-fn vector_bits(name: &str, half: Option<Half>) -> Option<Range<usize>> {
+fn vector_cells(name: &str, half: Option<Half>) -> Option<Range<Cell>> {
     let (name, half) = match name.split_once('.') {
         Some((name, "l")) => (name, Some(Half::Low)),
         Some((name, _)) => (name, Some(Half::High)),

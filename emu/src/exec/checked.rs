@@ -2,7 +2,7 @@
 
 use super::decode::Inst;
 use super::{Context, Target, Trip};
-use crate::check::Effect;
+use crate::check::{Charge, Effect};
 use crate::memory::Memory;
 use crate::wave::Wave;
 use crate::{Access, Operation};
@@ -19,7 +19,9 @@ pub(super) fn effects(start: u64, end: u64, target: Target, memory: &Memory) -> 
         }
     }
     let instructions = crate::disassembly::instructions(&code, start, target.size);
-    instructions.map(|it| Effect::of(&it)).collect()
+    instructions
+        .map(|it| Effect::of(&it, target.size))
+        .collect()
 }
 
 /// Checks and removes the first of `effects`, up to that of `inst`, which is about to run.
@@ -37,7 +39,22 @@ pub(super) fn catch_up(
     {
         *effects = rest;
         check.loads.step(effect, wave)?;
-        if let Some(races) = &mut context.lds.races {
+        let (mut races, mut viewer) = (context.lds.races.as_mut(), context.bus.viewer.as_mut());
+        // A load is never a wave's last instruction, so none is left over.
+        let from_lds = races.iter_mut().flat_map(|it| it.take_loaded(check.place));
+        let from_memory = viewer.iter_mut().flat_map(|it| it.take_loaded());
+        from_lds
+            .chain(from_memory)
+            .for_each(|it| check.marks.mark(it));
+        check.marks.step(effect, wave);
+        for (lane, charge) in check.marks.due.drain(..) {
+            match (charge, &mut races, &mut viewer) {
+                (Charge::Lds(it), Some(races), _) => races.press(check.place, lane, it)?,
+                (Charge::Memory(it), _, Some(viewer)) => viewer.suspect(it),
+                _ => unreachable!("a charge goes back to the check that made it"),
+            }
+        }
+        if let Some(races) = races {
             races.step(check.place, effect, wave)?;
         }
     }

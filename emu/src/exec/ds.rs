@@ -192,12 +192,12 @@ impl Ds {
         let from_m0 = field(wave.sgpr[sreg::M0], 0, 16) + u32::from(self.offset);
         let active = wave.exec().count_ones();
         let mut counter = None;
-        let mut serve = |transfer: &Transfer, bank: &mut Bank, offsets: Row, lanes| {
-            context.bus.traffic.trace.changed |=
-                context.lds.serve(transfer, bank, &offsets, lanes)?;
-            Ok(())
-        };
         for_each_bank(wave, |index, bank, lanes| {
+            let mut serve = |transfer: &Transfer, bank: &mut Bank, offsets: Row, lanes| {
+                context.bus.traffic.trace.changed |=
+                    context.lds.serve(transfer, index, bank, &offsets, lanes)?;
+                Ok(())
+            };
             let address = &bank[usize::from(self.address)];
             let (data, dest) = (usize::from(transfer.data), usize::from(transfer.dest));
             let result = match self.form {

@@ -287,7 +287,9 @@ impl Flat {
         let offsets = Row(array::from_fn(|lane| addresses[lane] as u32));
         if aperture == SHARED_APERTURE_HI.into() {
             context.bus.traffic.trace.changed |=
-                context.lds.serve(&self.transfer, bank, &offsets, lanes)?;
+                context
+                    .lds
+                    .serve(&self.transfer, index, bank, &offsets, lanes)?;
         } else {
             context.scratch[index].serve(&self.transfer, bank, &offsets, lanes)?;
         }

@@ -35,18 +35,19 @@ impl Lds {
         }
     }
 
-    /// Runs a transfer. Returns whether the contents may have changed.
+    /// Runs a transfer for the bank at `index`. Returns whether the contents may have changed.
     #[inline]
     pub(super) fn serve(
         &mut self,
         transfer: &Transfer,
+        index: usize,
         bank: &mut Bank,
         offsets: &Row,
         lanes: Lanes,
     ) -> Result<bool, Box<Trip>> {
         match self.races {
             None => self.move_data(transfer, bank, offsets, lanes),
-            Some(_) => self.serve_checked(transfer, bank, offsets, lanes),
+            Some(_) => self.serve_checked(transfer, index, bank, offsets, lanes),
         }
     }
 
@@ -54,6 +55,7 @@ impl Lds {
     fn serve_checked(
         &mut self,
         transfer: &Transfer,
+        index: usize,
         bank: &mut Bank,
         offsets: &Row,
         lanes: Lanes,
@@ -68,7 +70,8 @@ impl Lds {
             is_swap: transfer.kind == Kind::Atomic(Atomic::CompareSwap),
         }));
         if let Some(races) = &mut self.races {
-            (races.note(&touches)).map_err(|(lane, cause)| Trip::in_lane(lane, cause))?;
+            (races.note(&touches, index, transfer.dest.into()))
+                .map_err(|(lane, cause)| Trip::in_lane(lane, cause))?;
         }
         Ok(changed)
     }

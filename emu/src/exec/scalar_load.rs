@@ -126,7 +126,7 @@ impl ScalarLoad {
             viewer.issue(next, false);
         }
         match bus.cached(access, &[access.address; _], self.manner, &self.hint) {
-            Some(cells) => cells.read_scalar(into),
+            Some(cells) => cells.read_scalar(into, self.dest.into()),
             None => span.read(into, 8),
         }
         Ok(())

@@ -231,6 +231,7 @@ impl Transfer {
     ) -> bool {
         let access = self.access(addresses[lanes.lowest()]);
         (bus.cached(access, addresses, self.manner(), hint)).is_some_and(|mut cells| {
+            cells.load_into(self.dest.into());
             let changed = self.apply(bank, &mut cells, lanes);
             cells.finish();
             changed

@@ -17,7 +17,7 @@ pub(crate) use allocation::Backing;
 pub(crate) use argument_loads::ArgumentLoads;
 pub(crate) use bus::{Bus, Hint, Trace, Traffic};
 pub(crate) use lanes::{Addresses, Cells, Lanes, Selection};
-pub(crate) use model::{Cache, Group, HostPause, Kernel, Manner, TurnEnd, Viewer};
+pub(crate) use model::{Cache, Group, HostPause, Kernel, Manner, Suspect, TurnEnd, Viewer};
 pub use model::{Missing, StaleRead, Writer};
 pub(crate) use span::Span;
 

@@ -60,6 +60,8 @@ impl Workgroup {
     ) -> Result<(), Box<Failure>> {
         if let Some(races) = &mut self.lds.races {
             races.pass_barrier();
+            let checks = self.waves.iter_mut().filter_map(|it| it.check.as_mut());
+            checks.for_each(|it| it.marks.pass_barrier());
         }
         let Some(barriers) = &mut self.barriers else {
             return Ok(());

@@ -10,7 +10,7 @@ use crate::wave::{Wave, WaveSize, sreg};
 /// Without these bits, neither a word nor its halves are NaNs or infinities in any format.
 const FINITE: u32 = !0x0400_0400;
 
-fn random_wave(size: WaveSize, bits: u32, rng: &mut Rng) -> Wave {
+pub(crate) fn random_wave(size: WaveSize, bits: u32, rng: &mut Rng) -> Wave {
     let mut wave = new_wave(size);
     for row in wave.banks.iter_mut().flatten() {
         row.0.fill_with(|| rng.u32(..) & bits);
@@ -42,7 +42,10 @@ fn changes(before: &Wave, after: &Wave) -> Vec<(usize, u64)> {
 }
 
 /// Calls `check` with seeded encodings of every opcode, decoded for each build.
-fn for_each_instruction(size: WaveSize, mut check: impl FnMut([u32; 3], [Inst; 3], &mut Rng)) {
+pub(crate) fn for_each_instruction(
+    size: WaveSize,
+    mut check: impl FnMut([u32; 3], [Inst; 3], &mut Rng),
+) {
     let mut rng = Rng::with_seed(4);
     let mut count = 0;
     for opcode in opcodes() {

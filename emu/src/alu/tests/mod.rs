@@ -1,6 +1,6 @@
 //! The ALU on its own: instructions from LLVM's tools, run on a bare wave in every build.
 
-mod arbitrary;
+pub(crate) mod arbitrary;
 mod comparisons;
 mod compiled;
 mod decoder;

@@ -5,6 +5,7 @@ use std::cell::RefMut;
 use super::flight::{Effect, Store};
 use super::line::{Bytes, LINE_BYTES, Mask, Place, Window, overlay, range_of};
 use super::{Model, Viewer};
+use crate::check::Destination;
 use crate::memory::{Addresses, Bus, Cells, Grain, Hint};
 use crate::wave::ROW_LANES;
 use crate::{Access, Operation};
@@ -42,6 +43,8 @@ pub(crate) struct Cached<'a> {
     /// That of the first lane.
     access: Access,
     manner: Manner,
+    /// The first register that a load writes.
+    destination: Option<Destination>,
     sight: Option<Sight>,
     staged: Option<Store>,
 }
@@ -71,6 +74,7 @@ impl Bus<'_> {
             addresses,
             access,
             manner,
+            destination: None,
             sight: None,
             staged: None,
         })
@@ -83,6 +87,13 @@ impl Cached<'_> {
             address: self.addresses[lane],
             ..self.access
         }
+    }
+
+    /// If it is a load, it fills the vector registers from this one on.
+    pub(crate) fn load_into(&mut self, register: usize) {
+        let bank = self.viewer.first_lane as usize / ROW_LANES;
+        let is_load = self.access.operation == Operation::Load;
+        self.destination = is_load.then_some(Destination::Vector { register, bank });
     }
 
     /// Leaves the line that it is at.
@@ -156,9 +167,22 @@ impl Cached<'_> {
         let (access, model) = (self.access(lane), &*self.model);
         let reader = (self.viewer).reader(self.manner, Some(access.address), model);
         let line = model.lines.get(place.id()).expect("it is in sight");
-        if let Some(hazard) = model.hazards(line, reader).find(|it| it.mask & mask != 0) {
-            let lane = (self.manner != Manner::Scalar).then_some(lane);
-            self.viewer.suspect(access, lane, hazard);
+        let is_scalar = matches!(self.destination, Some(Destination::Scalar(_)));
+        for word in 0..access.bytes.div_ceil(4) {
+            let part = Access {
+                address: access.address + u64::from(4 * word),
+                bytes: (access.bytes - 4 * word).min(4),
+                ..access
+            };
+            let here = self.window.pieces(part).find(|it| it.0 == place);
+            let mask = here.map_or(0, |(_, bytes)| bytes & mask);
+            if let Some(hazard) = model.hazards(line, reader).find(|it| it.mask & mask != 0) {
+                let suspect = (self.viewer).blame(access, (!is_scalar).then_some(lane), hazard);
+                match self.destination {
+                    Some(first) => self.viewer.doubt(first.plus(word as usize), lane, suspect),
+                    None => self.viewer.suspect(suspect),
+                }
+            }
         }
     }
 
@@ -180,8 +204,9 @@ impl Cached<'_> {
         &mut store.effect
     }
 
-    /// Reads all of a scalar load, whose address is that of lane 0.
-    pub(crate) fn read_scalar(mut self, into: &mut [u8]) {
+    /// Reads all of a scalar load, whose address is that of lane 0, for the registers from `first` on.
+    pub(crate) fn read_scalar(mut self, into: &mut [u8], first: usize) {
+        self.destination = Some(Destination::Scalar(first));
         // LLVM widens scalar loads to whole words, and to a power of two of them, over bytes that may
         // be another's. What it surely wants is the first byte of each of the first words.
         let wanted_words = into.len() / 8 + 1;

@@ -26,7 +26,7 @@ use aqlrt_abi::FenceScope;
 pub(crate) use access::Manner;
 pub(crate) use pause::HostPause;
 pub use report::{Missing, StaleRead, Writer};
-pub(crate) use viewer::{Cache, Group, Kernel, TurnEnd, Viewer};
+pub(crate) use viewer::{Cache, Group, Kernel, Suspect, TurnEnd, Viewer};
 
 use super::{Grain, Hint, Memory, Region};
 use crate::random::Random;

@@ -105,10 +105,12 @@ impl fmt::Display for StaleRead {
         }
         write!(f, "): {}", self.missing)?;
         match self.missing {
-            Missing::Wait | Missing::Gl0Invalidation | Missing::Gl1Invalidation | Missing::ScalarInvalidation => f.write_str(
-                "; if the two are meant to race, both must be atomics, and if the source never makes \
-                 this load, the compiler has hoisted it out of a branch, which -O0 would not",
-            ),
+            Missing::Wait
+            | Missing::Gl0Invalidation
+            | Missing::Gl1Invalidation
+            | Missing::ScalarInvalidation => {
+                f.write_str("; if the two are meant to race, both must be atomics")
+            }
             _ => Ok(()),
         }
     }

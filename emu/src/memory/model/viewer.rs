@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::hazards::{Caches, Hazard, Reader};
 use super::line::{LineId, Place};
 use super::{Author, KernelId, Manner, Missing, Model, Time, Unit};
+use crate::check::{Charge, Destination, Loaded};
 use crate::memory::{Grain, Memory};
 use crate::{Access, Cause, GpuId, Operation};
 
@@ -129,6 +130,8 @@ pub(crate) struct Viewer {
     shown: u64,
     /// The turns until it shows the next.
     gap: u32,
+    /// What the last load has read in a race, which counts only once it is used.
+    loaded: Vec<Arc<Loaded>>,
     /// LLVM starts a compare-and-swap loop with a plain load, which may race. So a racing load is
     /// reported only once no compare-and-swap of its bytes has followed.
     suspects: Vec<Suspect>,
@@ -152,6 +155,7 @@ impl Viewer {
             stores: 0,
             shown: 0,
             gap: LONGEST_GAP,
+            loaded: Vec::new(),
             suspects: Vec::new(),
             suspected_turns: 0,
             recent: VecDeque::new(),
@@ -238,14 +242,29 @@ impl Viewer {
         }
     }
 
-    pub(super) fn suspect(&mut self, access: Access, lane: Option<usize>, hazard: Hazard) {
+    pub(super) fn blame(&self, access: Access, lane: Option<usize>, hazard: Hazard) -> Suspect {
+        Suspect {
+            pc: self.pc,
+            lane: lane.map(|lane| self.first_lane + lane as u32),
+            access,
+            hazard,
+        }
+    }
+
+    /// What a lane loads into `destination` has raced.
+    pub(super) fn doubt(&mut self, destination: Destination, lane: usize, suspect: Suspect) {
+        let loaded = Loaded::enter(&mut self.loaded, destination, lane);
+        loaded.charge(1 << lane, Charge::Memory(suspect));
+    }
+
+    pub(crate) fn take_loaded(&mut self) -> impl Iterator<Item = Arc<Loaded>> {
+        self.loaded.drain(..)
+    }
+
+    /// The wave relies on a read that has raced.
+    pub(crate) fn suspect(&mut self, suspect: Suspect) {
         if self.suspects.len() < MAX_SUSPECTS {
-            self.suspects.push(Suspect {
-                pc: self.pc,
-                lane: lane.map(|lane| self.first_lane + lane as u32),
-                access,
-                hazard,
-            });
+            self.suspects.push(suspect);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Each check catches a small faulty kernel, and passes its corrected twin.
 
 mod barriers;
+mod hoisted;
 mod lifetimes;
 mod loads;
 mod races;

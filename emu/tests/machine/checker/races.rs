@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Mode, assert_says, catches, outcomes, passes};
+use super::{Mode, catches, passes};
 use crate::tools::Build;
 
 const SOURCE: &str = concat!("#line 1 \"/races.c\"\n", include_str!("../kernels/races.c"));
@@ -32,6 +32,7 @@ fn a_read_that_may_precede_the_first_store_is_a_race() {
             catches(object, name, Mode::Check, &parts);
         }
     }
+    catches(&UNOPTIMISED, "broadcast", Mode::Check, &["LDS race"]);
 }
 
 #[test]
@@ -101,18 +102,6 @@ fn a_load_that_no_swap_follows_is_no_guess() {
         ] {
             catches(object, name, Mode::Check, &parts);
         }
-    }
-}
-
-#[test]
-fn only_a_race_with_a_load_is_said_to_be_perhaps_the_optimisers() {
-    for outcome in outcomes(&OBJECTS[0], "guarded_load", Mode::Check, true) {
-        assert_says(&outcome.unwrap_err(), &["hoisted", "-O0"]);
-    }
-    passes(&UNOPTIMISED, "guarded_load", Mode::Strict, true);
-    catches(&UNOPTIMISED, "broadcast", Mode::Check, &["LDS race"]);
-    for outcome in outcomes(&OBJECTS[0], "overwrite", Mode::Check, false) {
-        assert!(!outcome.unwrap_err().to_string().contains("hoisted"));
     }
 }
 

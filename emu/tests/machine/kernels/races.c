@@ -174,16 +174,6 @@ NO_SWAP(no_swap_before_the_end, )
 NO_SWAP(no_swap_before_a_barrier, barrier(); ADD(&counts[LOCAL_ID], 1, RELAXED))
 NO_SWAP(no_swap_for_long, for (u32 i = 0; i < 2000; i++) __asm__ volatile("v_nop"); ADD(&counts[LOCAL_ID | 1], 1, RELAXED))
 
-// Right, but an optimiser loads `flag` in every wave.
-KERNEL guarded_load(u32 *out) {
-  u32 value = out[ID];
-  if (LOCAL_ID == 0) flag = GROUP_ID + 1;
-  __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
-  __builtin_amdgcn_wave_barrier();
-  if (LOCAL_ID < 32) value += flag;
-  out[ID] = value;
-}
-
 // Nobody waits for this flag. In machine code it is a broadcast that lacks its second barrier.
 KERNEL one_look(u32 *out) {
   if (LOCAL_ID == 0) flag = 0;
