@@ -80,6 +80,25 @@ pub enum SlotRelease {
     Seeded,
 }
 
+/// How hard a machine looks for mistakes. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Checks {
+    /// Those that cost next to nothing.
+    Basic,
+    /// The checks that cost time, and a model of stores that are late and caches that are stale.
+    Full,
+    /// What is allowed but is usually a mistake: races on single words of LDS, and work-items that
+    /// return before a barrier.
+    Strict,
+}
+
+impl Checks {
+    /// Whether they go beyond the basic ones.
+    pub fn are_costly(self) -> bool {
+        self != Self::Basic
+    }
+}
+
 /// How to build a [`Machine`](crate::Machine). Start from `Config::default()`.
 #[derive(Clone)]
 pub struct Config {
@@ -87,20 +106,16 @@ pub struct Config {
     pub gpus: u32,
     /// Decides the order of packets and waves, and how long each wave's turn is.
     pub seed: u64,
-    /// Whether to run the checks that cost time, and to model stores that are late and caches that
-    /// are stale.
-    pub check: bool,
-    /// With `check`, also faults at what is allowed but is usually a mistake: races on single words
-    /// of LDS, and work-items that return before a barrier.
-    pub strict: bool,
+    /// How hard it looks for mistakes.
+    pub checks: Checks,
     /// Whether to leave the host's AVX2 unused, and run the code that other hosts run.
     pub portable: bool,
     /// How many workgroups of one dispatch are resident at a time. Default 8.
     pub resident_workgroups: usize,
     /// GPUs whose link to the host carries no atomics.
     pub without_host_atomics: GpuSet,
-    /// When ring slots go back to their producers. With `None`, at completion, or with `check` as
-    /// the seed decides.
+    /// When ring slots go back to their producers. With `None`, at completion, or with the costly
+    /// checks as the seed decides.
     pub slot_release: Option<SlotRelease>,
     /// Whether a queue stalls to ask its runtime for scratch, as AMD's firmware asks ROCr. Otherwise
     /// every dispatch gets what its packet says.
@@ -124,8 +139,7 @@ impl Default for Config {
         Self {
             gpus: 2,
             seed: 0,
-            check: false,
-            strict: false,
+            checks: Checks::Basic,
             portable: false,
             resident_workgroups: 8,
             without_host_atomics: GpuSet::NONE,

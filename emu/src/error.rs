@@ -10,6 +10,12 @@ use crate::limits::{MAX_GPUS, MAX_SAMPLING_INTERVAL};
 pub enum Error {
     #[error("cannot emulate {0} GPUs; ask for 1 to {MAX_GPUS}")]
     GpuCount(u32),
+    #[error("{name} is set to `{value}`: set it to {remedy}")]
+    BadVariable {
+        name: &'static str,
+        value: String,
+        remedy: &'static str,
+    },
     #[error("there is no {gpu}; the emulator has {count}, numbered from 0")]
     NoSuchGpu { gpu: GpuId, count: u32 },
     #[error("cannot start the emulator's thread: {0}")]

@@ -15,6 +15,7 @@ mod check;
 mod config;
 mod counters;
 pub mod disassembly;
+mod environment;
 mod error;
 mod exec;
 mod fault;
@@ -30,7 +31,9 @@ mod source;
 mod wave;
 
 pub use check::{Race, StallAlarm, WaitCounts, Waits};
-pub use config::{CodeObjectFinder, Config, EventId, GpuId, GpuSet, InterruptHandler, SlotRelease};
+pub use config::{
+    Checks, CodeObjectFinder, Config, EventId, GpuId, GpuSet, InterruptHandler, SlotRelease,
+};
 pub use counters::{Counters, Effort};
 pub use error::Error;
 pub use fault::{Access, Cause, Fault, Nearest, Operation, Service, Site};

@@ -113,7 +113,7 @@ impl Machine {
         }
         let on_interrupt = config.on_interrupt.take();
         let mut core = Core::default();
-        if config.check {
+        if config.checks.are_costly() {
             core.memory.turn_model_on(config.seed);
         }
         core.memory.find_code_object = config.find_code_object.take();
@@ -180,7 +180,7 @@ impl Machine {
     /// # Safety
     /// Until it is unmapped or the machine is dropped, `host` must stay valid for reads and writes
     /// from another thread, and no Rust reference may cover bytes of it that a GPU touches, other
-    /// than references to atomics in fine-grained memory. With [`Config::check`] a GPU also reads,
+    /// than references to atomics in fine-grained memory. With the costly checks a GPU also reads,
     /// as a cache does, bytes of the mapping near those that its kernel touches or is given.
     pub unsafe fn map(
         &self,

@@ -109,23 +109,6 @@ pub struct Builder {
     prompt_host: bool,
 }
 
-/// A setting that a variable gives as 0 or 1.
-#[cfg(feature = "emu")]
-struct Switch(bool);
-
-#[cfg(feature = "emu")]
-impl FromStr for Switch {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "0" => Ok(Self(false)),
-            "1" => Ok(Self(true)),
-            _ => Err("set it to 0 or 1"),
-        }
-    }
-}
-
 /// The variable `name`, unless it is unset or empty.
 fn variable<T: FromStr<Err: fmt::Display>>(name: &str) -> Result<Option<T>> {
     let text = match env::var(name) {
@@ -346,21 +329,10 @@ impl Builder {
         let all = crate::backend::GpuSet::first(gpus as usize).iter();
         let without_host_atomics =
             all.filter(|gpu| self.without_host_atomics.contains(&gpu.index()));
-        let is_on = |name| variable(name).map(|it| it.is_some_and(|Switch(on)| on));
-        let checks = match self.emulator_checks {
-            Some(checks) => checks,
-            None => match (is_on("AQLRT_EMU_CHECK")?, is_on("AQLRT_EMU_STRICT")?) {
-                (_, true) => EmulatorChecks::Strict,
-                (true, false) => EmulatorChecks::Full,
-                (false, false) => EmulatorChecks::Basic,
-            },
-        };
         Ok(emu::Settings {
             gpus,
             seed: or_variable(self.emulator_seed, "AQLRT_EMU_SEED")?.unwrap_or_default(),
-            check: checks != EmulatorChecks::Basic,
-            strict: checks == EmulatorChecks::Strict,
-            stall_seconds: or_variable(None, "AQLRT_EMU_STALL")?,
+            checks: self.emulator_checks,
             without_host_atomics: without_host_atomics.collect(),
             kernargs: self.kernargs,
             prompt_host: self.prompt_host,

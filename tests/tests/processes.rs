@@ -118,6 +118,12 @@ fn the_environment_chooses_the_machine() {
             "-1",
             "InvalidInput: AQLRT_EMU_SEED is set to `-1`",
         ),
+        (
+            "AQLRT_EMU_CHECK",
+            "yes",
+            "InvalidInput: AQLRT_EMU_CHECK is set to `yes`: set it to 0 or 1",
+        ),
+        ("AQLRT_EMU_STALL", "0.5", "set it to whole seconds"),
         ("AQLRT_WAVE_SIZE", "16", "set it to 32 or 64"),
         (
             "AQLRT_BACKEND",

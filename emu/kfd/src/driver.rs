@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use aqlrt_emu::{Config, GpuId, Machine, StallAlarm};
+use aqlrt_emu::{Config, GpuId, Machine};
 
 use crate::errno::{Errno, Result};
 use crate::events::Events;
@@ -92,16 +92,12 @@ impl Driver {
         let config = Config {
             gpus: topology.gpus,
             seed: settings.seed,
-            check: settings.check || settings.strict,
-            strict: settings.strict,
+            checks: settings.checks,
             without_host_atomics: topology.without_atomics,
             asks_for_scratch: true,
             poll: Some(LONGEST_POLL),
             on_interrupt: Some(Arc::new(move |_| interrupted.interrupt())),
-            on_stall: (!settings.patience.is_zero()).then(|| StallAlarm {
-                after: settings.patience,
-                handler: Arc::new(|text| report(text)),
-            }),
+            on_stall: settings.on_stall.clone(),
             find_code_object: Some(Arc::new(code_objects::find)),
             ..Config::default()
         };

@@ -2,10 +2,9 @@
 
 use std::env;
 use std::sync::OnceLock;
-use std::time::Duration;
 
 use aqlrt_emu::limits::MAX_GPUS;
-use aqlrt_emu::{GpuId, StallAlarm};
+use aqlrt_emu::{Checks, GpuId, StallAlarm};
 
 use crate::errno::{Errno, Result};
 use crate::report;
@@ -16,10 +15,8 @@ const DEFAULT_GPUS: u32 = 2;
 pub(crate) struct Settings {
     pub(crate) topology: Topology,
     pub(crate) seed: u64,
-    pub(crate) check: bool,
-    pub(crate) strict: bool,
-    /// How long GPUs may only wait before that is reported; 0 for ever.
-    pub(crate) patience: Duration,
+    pub(crate) checks: Checks,
+    pub(crate) on_stall: Option<StallAlarm>,
 }
 
 impl Settings {
@@ -45,15 +42,9 @@ impl Settings {
                 format!("AQLRT_EMU_SEED is `{text}`; set it to a whole number below 2^64")
             })
         })?;
-        let (check, strict) = (switch("AQLRT_EMU_CHECK")?, switch("AQLRT_EMU_STRICT")?);
-        let patience =
-            variable("AQLRT_EMU_STALL").map_or(Ok(StallAlarm::USUAL_PATIENCE), |text| {
-                (text.parse().map(Duration::from_secs)).map_err(|_| {
-                    format!(
-                        "AQLRT_EMU_STALL is `{text}`; set it to whole seconds, or to 0 for never"
-                    )
-                })
-            })?;
+        let checks = Checks::from_environment().map_err(|error| error.to_string())?;
+        let on_stall =
+            StallAlarm::from_environment(|text| report(text)).map_err(|error| error.to_string())?;
         let mut topology = Topology::new(gpus);
         let words = variable("AQLRT_EMU_TOPOLOGY").unwrap_or_default();
         for word in words.split(',').map(str::trim).filter(|it| !it.is_empty()) {
@@ -63,9 +54,8 @@ impl Settings {
         Ok(Self {
             topology,
             seed,
-            check,
-            strict,
-            patience,
+            checks,
+            on_stall,
         })
     }
 }
@@ -74,14 +64,6 @@ impl Settings {
 fn variable(name: &str) -> Option<String> {
     let value = env::var_os(name).filter(|value| !value.is_empty())?;
     Some(value.to_string_lossy().into_owned())
-}
-
-fn switch(name: &str) -> std::result::Result<bool, String> {
-    match variable(name).as_deref() {
-        None | Some("0") => Ok(false),
-        Some("1") => Ok(true),
-        Some(text) => Err(format!("{name} is `{text}`; set it to 0 or 1")),
-    }
 }
 
 fn apply(word: &str, topology: &mut Topology) -> std::result::Result<(), String> {

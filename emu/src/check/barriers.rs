@@ -3,9 +3,8 @@
 //! The hardware only counts waves, and those that have ended drop out. So returning early is
 //! allowed, and what shows a missed barrier is a work-item that turns up at another.
 
-use super::Rigour;
-use crate::Cause;
 use crate::exec::Trip;
+use crate::{Cause, Checks};
 
 /// A wave at a barrier.
 #[derive(Clone, Copy)]
@@ -25,20 +24,20 @@ struct Attendance {
 }
 
 pub(crate) struct Barriers {
-    rigour: Rigour,
+    checks: Checks,
     /// By each wave's place.
     waves: Vec<Attendance>,
 }
 
 impl Barriers {
     /// For waves that start with these lanes.
-    pub(crate) fn new(rigour: Rigour, lanes: impl Iterator<Item = u64>) -> Self {
+    pub(crate) fn new(checks: Checks, lanes: impl Iterator<Item = u64>) -> Self {
         let attendance = |lanes| Attendance {
             lanes,
             absent_from: None,
         };
         let waves = lanes.map(attendance).collect();
-        Self { rigour, waves }
+        Self { checks, waves }
     }
 
     /// Every wave that has not ended has arrived. A fault comes with the place of its wave.
@@ -51,7 +50,7 @@ impl Barriers {
             let lane = (lanes != 0).then(|| lanes.trailing_zeros());
             Err((at.place, Trip::at(at.pc, lane, cause)))
         };
-        let is_strict = self.rigour == Rigour::Strict;
+        let is_strict = self.checks == Checks::Strict;
         for &arrival in &*arrivals {
             if arrival.pc != first.pc {
                 let (wave, barrier) = (first.place, first.pc);

@@ -24,27 +24,6 @@ pub(crate) use races::{Races, Touch};
 pub(crate) use stall::StallWatch;
 pub use stall::{StallAlarm, Waits};
 
-use crate::Config;
-
-/// How much the costly checks take for a mistake.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rigour {
-    /// Only what no correct program does.
-    Certain,
-    /// Also what is usually a mistake.
-    Strict,
-}
-
-impl Rigour {
-    /// `None` if the checks are off.
-    pub(crate) fn of(config: &Config) -> Option<Self> {
-        config.check.then_some(match config.strict {
-            true => Self::Strict,
-            false => Self::Certain,
-        })
-    }
-}
-
 /// What is kept about one wave while the checks are on.
 pub(crate) struct WaveCheck {
     /// Its place in the workgroup.

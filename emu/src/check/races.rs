@@ -8,13 +8,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::Effect;
 use super::guesses::{Deadline, Guesses, Suspect};
 use super::loaded::{Charge, Destination, Loaded, Watch};
-use super::{Effect, Rigour};
 use crate::exec::Trip;
 use crate::limits::MAX_WORKGROUP_SIZE;
 use crate::wave::Wave;
-use crate::{Access, Cause, Operation};
+use crate::{Access, Cause, Checks, Operation};
 
 const WORD_BYTES: u64 = 4;
 const WHOLE_WORD: u8 = 0b1111;
@@ -31,7 +31,7 @@ pub enum Race {
     NotAtomic,
     /// One reads, and the other is the first store there.
     Uninitialised,
-    /// They could be atomics, but the checks are [strict](crate::Config::strict).
+    /// They could be atomics, but the checks are [strict](crate::Checks::Strict).
     NotAFlag,
 }
 
@@ -165,7 +165,7 @@ impl Stamp {
     }
 
     /// What is wrong with the two, given that they are unordered and that one of them writes.
-    fn race(&self, other: &Self, rigour: Rigour) -> Option<Race> {
+    fn race(&self, other: &Self, checks: Checks) -> Option<Race> {
         let stores = |it: &Self| it.is(Operation::Store);
         let shared = self.bytes_against(other) & other.bytes_against(self);
         if shared == 0 {
@@ -176,7 +176,7 @@ impl Stamp {
             Some(Race::Uninitialised)
         } else {
             let is_flag = self.is_like_a_flag && other.is_like_a_flag;
-            (rigour == Rigour::Strict && !is_flag).then_some(Race::NotAFlag)
+            (checks == Checks::Strict && !is_flag).then_some(Race::NotAFlag)
         }
     }
 
@@ -252,7 +252,7 @@ impl Order {
 }
 
 pub(crate) struct Races {
-    rigour: Rigour,
+    checks: Checks,
     /// The waves share a cache, so their atomic loads of memory need not bypass it.
     shares_cache: bool,
     /// As far as has been touched.
@@ -271,9 +271,9 @@ pub(crate) struct Races {
 }
 
 impl Races {
-    pub(crate) fn new(rigour: Rigour, shares_cache: bool) -> Box<Self> {
+    pub(crate) fn new(checks: Checks, shares_cache: bool) -> Box<Self> {
         Box::new(Self {
-            rigour,
+            checks,
             shares_cache,
             words: Vec::new(),
             order: Order {
@@ -433,7 +433,7 @@ impl Races {
             .as_ref()
             .filter(|it| !self.order.precedes(it, stamp.wave));
         let accusation =
-            write.and_then(|it| Some(stamp.accuse(it, it.race(&stamp, self.rigour)?, index)));
+            write.and_then(|it| Some(stamp.accuse(it, it.race(&stamp, self.checks)?, index)));
         accusation
             .map(|it| loaded.charge(1 << lane, Charge::Lds(it)))
             .is_some()
@@ -448,7 +448,7 @@ impl Races {
             word.settle(&self.order);
             for read in &mut word.open {
                 if !self.order.precedes(&read.stamp, stamp.wave)
-                    && let Some(race) = read.stamp.race(stamp, self.rigour)
+                    && let Some(race) = read.stamp.race(stamp, self.checks)
                 {
                     read.accuse(read.stamp.accuse(stamp, race, index));
                 }
@@ -457,7 +457,7 @@ impl Races {
         let reads = word.reads.iter().filter(|_| !loads);
         let races = (std::iter::once(&word.write).chain(reads).flatten())
             .filter(|other| !self.order.precedes(other, stamp.wave))
-            .filter_map(|other| Some((other, other.race(stamp, self.rigour)?)));
+            .filter_map(|other| Some((other, other.race(stamp, self.checks)?)));
         for (other, race) in races {
             let guesses = &mut self.guesses[usize::from(other.wave)];
             if !other.may_be_guess(stamp, race) || guesses.is_past(other.deadline) {

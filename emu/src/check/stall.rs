@@ -76,11 +76,6 @@ pub struct StallAlarm {
     pub handler: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
-impl StallAlarm {
-    /// What runtimes wait for unless they are told otherwise.
-    pub const USUAL_PATIENCE: Duration = Duration::from_secs(10);
-}
-
 pub(crate) struct StallWatch {
     /// Until it has gone off.
     alarm: Option<StallAlarm>,

@@ -5,10 +5,10 @@ use super::launch::Launch;
 use super::processor::Failure;
 use super::report;
 use super::waits::{Scene, Survey};
-use crate::Cause;
-use crate::check::{Arrival, Barriers, Races, Rigour, WaveCheck};
+use crate::check::{Arrival, Barriers, Races, WaveCheck};
 use crate::exec::Trip;
 use crate::memory::Memory;
+use crate::{Cause, Checks};
 
 /// The length of `s_barrier`.
 pub(super) const BARRIER_BYTES: u64 = 4;
@@ -16,14 +16,14 @@ pub(super) const BARRIER_BYTES: u64 = 4;
 impl Workgroup {
     /// Turns the costly checks on for waves that have just started, and are still in order.
     #[cold]
-    pub(super) fn start_checks(&mut self, rigour: Rigour, launch: &Launch) {
+    pub(super) fn start_checks(&mut self, checks: Checks, launch: &Launch) {
         for resident in &mut self.waves {
             resident.check = Some(WaveCheck::new(resident.place));
         }
         let lanes = self.waves.iter().map(|it| it.wave.exec());
-        self.barriers = Some(Barriers::new(rigour, lanes));
+        self.barriers = Some(Barriers::new(checks, lanes));
         let can_race = launch.lds_bytes > 0 && self.waves.len() > 1;
-        self.lds.races = can_race.then(|| Races::new(rigour, launch.is_in_cu_mode));
+        self.lds.races = can_race.then(|| Races::new(checks, launch.is_in_cu_mode));
     }
 
     /// Every wave has just had a turn, in which it only waited.

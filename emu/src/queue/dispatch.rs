@@ -7,12 +7,12 @@ use super::processor::Failure;
 use super::report;
 use super::resident::{Resident, State, Surroundings};
 use super::waits::{Scene, Survey};
-use crate::Config;
-use crate::check::{Barriers, Rigour};
+use crate::check::Barriers;
 use crate::exec::Lds;
 use crate::machine::Clock;
 use crate::memory::{Group, Kernel, Memory, Viewer};
 use crate::scheduler::{Activity, Engine};
+use crate::{Checks, Config};
 
 /// A dispatch waits for fewer rounds than this, so that later packets can overtake it.
 const START_DELAY: u32 = 3;
@@ -34,7 +34,7 @@ pub(super) struct Dispatch {
     launch: Launch,
     has_barrier_bit: bool,
     host_atomics: bool,
-    rigour: Option<Rigour>,
+    checks: Checks,
     /// The first workgroup that has not started.
     next: Option<[u32; 3]>,
     /// Places for resident workgroups; one without waves is free.
@@ -60,7 +60,7 @@ impl Dispatch {
             kernel: (memory.model()).map(|mut it| it.launch(gpu, launch.is_in_cu_mode, inputs)),
             has_barrier_bit,
             host_atomics: !config.without_host_atomics.contains(launch.target.gpu),
-            rigour: Rigour::of(config),
+            checks: config.checks,
             launch,
             next: (count != 0).then_some([0; 3]),
             groups: (0..resident).map(|_| Workgroup::default()).collect(),
@@ -110,8 +110,8 @@ impl Dispatch {
             // Starting it just before its turn keeps its registers in the host's cache.
             if let Some(id) = self.next.filter(|_| group.waves.is_empty()) {
                 group.start(id, &self.launch, engine);
-                if let Some(rigour) = self.rigour {
-                    group.start_checks(rigour, &self.launch);
+                if self.checks.are_costly() {
+                    group.start_checks(self.checks, &self.launch);
                 }
                 if let Some(kernel) = &self.kernel {
                     group.join_model(kernel);

@@ -19,7 +19,7 @@ pub(super) struct Slots {
 
 impl Slots {
     pub(super) fn new(config: &Config) -> Self {
-        let usual = match config.check {
+        let usual = match config.checks.are_costly() {
             true => SlotRelease::Seeded,
             false => SlotRelease::AtCompletion,
         };

@@ -20,7 +20,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use aqlrt_emu::{Config, Image};
+use aqlrt_emu::{Checks, Config, Image};
 use bench::{Bench, Tally};
 use fastrand::Rng;
 use tools::{Build, setting};
@@ -32,7 +32,7 @@ type Trial = fn(&mut Bench, &Image, &mut Rng);
 
 /// Tries every seed on one machine, from a thread that may hang without holding up the test.
 fn try_seeds(config: Config, objects: Vec<Vec<u8>>, trial: Trial) -> Tally {
-    let name = format!("check {}, portable {}", config.check, config.portable);
+    let name = format!("{:?} checks, portable {}", config.checks, config.portable);
     let first = setting("AQLRT_ARBITRARY_FIRST", 0);
     let seeds = first..first + setting("AQLRT_ARBITRARY_SEEDS", 24);
     let (progress, news) = mpsc::channel();
@@ -64,9 +64,13 @@ fn try_seeds(config: Config, objects: Vec<Vec<u8>>, trial: Trial) -> Tally {
 
 fn survives(source: &str, builds: &[Build], trial: Trial) {
     let objects: Vec<_> = builds.iter().map(|build| build.compile(source)).collect();
-    for (check, portable) in [(false, false), (false, true), (true, false)] {
+    for (checks, portable) in [
+        (Checks::Basic, false),
+        (Checks::Basic, true),
+        (Checks::Full, false),
+    ] {
         let config = Config {
-            check,
+            checks,
             portable,
             ..Config::default()
         };

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Acquire;
 
 use aqlrt_abi::{AmdSignal, BarrierAnd, FenceScope, Header};
-use aqlrt_emu::{Attributes, Cause, Config, Fault, GpuId, GpuSet, Image, Missing};
+use aqlrt_emu::{Attributes, Cause, Checks, Config, Fault, GpuId, GpuSet, Image, Missing};
 
 use crate::rig::{Buffer, GPU, Launch, PEER, Rig, Ring, wait_until};
 use crate::tools::Build;
@@ -59,7 +59,7 @@ impl Outcome {
 fn checked(seed: u64) -> Rig {
     Rig::with(Config {
         seed,
-        check: true,
+        checks: Checks::Full,
         ..Config::default()
     })
 }

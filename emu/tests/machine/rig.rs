@@ -10,7 +10,9 @@ use std::time::{Duration, Instant};
 
 use aqlrt_abi::{Address, AmdQueue, AmdSignal, KernelDescriptor, KernelDispatch, KernelObject};
 use aqlrt_abi::{BarrierAnd, KernelProperties, Packet, RawPacket, SignalHandle};
-use aqlrt_emu::{Allocation, Attributes, Config, Fault, GpuId, Image, Machine, Queue, QueueLayout};
+use aqlrt_emu::{
+    Allocation, Attributes, Checks, Config, Fault, GpuId, Image, Machine, Queue, QueueLayout,
+};
 use bytemuck::{Pod, Zeroable};
 
 pub const GPU: GpuId = GpuId(0);
@@ -92,7 +94,9 @@ impl Rig {
 
     /// `AQLRT_EMU_CHECK=1` turns the costly checks on for every test.
     pub fn with(mut config: Config) -> Self {
-        config.check |= std::env::var_os("AQLRT_EMU_CHECK").is_some_and(|it| it == "1");
+        if Checks::from_environment().unwrap().are_costly() {
+            config.checks = config.checks.max(Checks::Full);
+        }
         Self {
             machine: Machine::new(config).unwrap(),
         }

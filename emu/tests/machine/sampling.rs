@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex};
 
-use aqlrt_emu::{Config, Error, GpuId};
+use aqlrt_emu::{Checks, Config, Error, GpuId};
 
 use crate::rig::{GPU, PEER, Rig};
 use crate::tools::Build;
@@ -68,10 +68,10 @@ fn an_interval_as_long_as_a_loop_favours_no_instruction() {
 
 #[test]
 fn sampling_leaves_the_order_of_waves_alone() {
-    let race = |seed, check, interval: Option<u64>| {
+    let race = |seed, checks, interval: Option<u64>| {
         let rig = Rig::with(Config {
             seed,
-            check,
+            checks,
             ..Config::default()
         });
         if let Some(interval) = interval {
@@ -82,11 +82,11 @@ fn sampling_leaves_the_order_of_waves_alone() {
         rig.run(&rig.load(&OBJECT), "race", (256, 64), &arguments);
         drawn.read()
     };
-    for check in [false, true] {
-        let unsampled = race(1, check, None);
-        assert_ne!(race(2, check, None), unsampled);
+    for checks in [Checks::Basic, Checks::Full] {
+        let unsampled = race(1, checks, None);
+        assert_ne!(race(2, checks, None), unsampled);
         for interval in [1, 100] {
-            assert_eq!(race(1, check, Some(interval)), unsampled);
+            assert_eq!(race(1, checks, Some(interval)), unsampled);
         }
     }
 }

@@ -24,7 +24,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::{fs, thread};
 
-use aqlrt_emu::{Config, Fault};
+use aqlrt_emu::{Checks, Config, Fault};
 use expression::INPUT_WORDS;
 use fastrand::Rng;
 use rig::Rig;
@@ -93,7 +93,7 @@ fn check(seed: u64, source: &str, flags: &[&str]) {
     );
     let [best, portable] = Rig::on_each_host();
     let checked = Rig::with(Config {
-        check: true,
+        checks: Checks::Full,
         ..Config::default()
     });
     let rigs = [

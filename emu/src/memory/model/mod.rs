@@ -1,4 +1,4 @@
-//! The weak memory model of [`Config::check`](crate::Config::check), after "Memory Model
+//! The weak memory model of [`Checks::Full`](crate::Checks::Full), after "Memory Model
 //! GFX10-GFX11" in LLVM's AMDGPUUsage.
 //!
 //! - A store is [in flight](flight) until its wave waits for it, or something else makes it *land*.

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::{Mode, catches, passes};
+use aqlrt_emu::Checks;
+
+use super::{catches, passes};
 use crate::tools::Build;
 
 const SOURCE: &str = r#"#line 1 "/k.c"
@@ -42,8 +44,8 @@ static OBJECTS: LazyLock<[Vec<u8>; 2]> =
 fn waves_must_meet_at_the_same_barrier() {
     for object in &*OBJECTS {
         let parts = ["wave 0 at another", "/k.c:2:", "/k.c:4:", "(`s_barrier`"];
-        catches(object, "waves_skip", Mode::Check, &parts);
-        catches(object, "uneven_loop", Mode::Check, &parts[..1]);
+        catches(object, "waves_skip", Checks::Full, &parts);
+        catches(object, "uneven_loop", Checks::Full, &parts[..1]);
     }
 }
 
@@ -51,7 +53,7 @@ fn waves_must_meet_at_the_same_barrier() {
 fn a_lane_that_was_absent_cannot_come_back() {
     let parts = ["an earlier one", "/k.c:7:", "/k.c:9:", "wave 0, lane 5"];
     for object in &*OBJECTS {
-        catches(object, "lanes_skip", Mode::Check, &parts);
+        catches(object, "lanes_skip", Checks::Full, &parts);
     }
 }
 
@@ -59,8 +61,8 @@ fn a_lane_that_was_absent_cannot_come_back() {
 fn returning_early_is_a_fault_only_in_strict_mode() {
     for (object, lane) in OBJECTS.iter().zip(["wave 3, lane 27", "wave 1, lane 59"]) {
         for (name, place) in [("waves_return", "/k.c:18:"), ("lanes_return", lane)] {
-            passes(object, name, Mode::Check, false);
-            catches(object, name, Mode::Strict, &["have returned", place]);
+            passes(object, name, Checks::Full, false);
+            catches(object, name, Checks::Strict, &["have returned", place]);
         }
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Acquire;
 
 use aqlrt_emu::limits::QUARANTINED_ALLOCATIONS;
-use aqlrt_emu::{Attributes, Cause};
+use aqlrt_emu::{Attributes, Cause, Checks};
 
-use super::{Mode, assert_says, rig};
+use super::{assert_says, rig};
 use crate::rig::{GPU, Rig, wait_until};
 use crate::tools::Build;
 
@@ -75,7 +75,7 @@ fn the_seed_frees_a_slot_early_on_time_or_late() {
         }";
     let object = Build::WAVE32.compile(source);
     let observe = |seed| {
-        let rig = rig(Mode::Check, seed);
+        let rig = rig(Checks::Full, seed);
         let (image, out) = (rig.load(&object), rig.shared(&[0u64; 4]));
         let (ring, other) = (rig.ring(GPU, 1), rig.ring(GPU, 1));
         let index = ring.descriptor.address()

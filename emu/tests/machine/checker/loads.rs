@@ -1,10 +1,10 @@
 //! Registers that are used before their loads were waited for.
 
 use aqlrt_emu::disassembly::Listing;
-use aqlrt_emu::{Cause, WaveSize};
+use aqlrt_emu::{Cause, Checks, WaveSize};
 use object::{Object, ObjectSection};
 
-use super::{Mode, assert_says, catches, passes, rig};
+use super::{assert_says, catches, passes, rig};
 use crate::tools::Build;
 
 /// Loads, the least wait that covers them, a wait that does not, a use, and the register at fault.
@@ -94,7 +94,7 @@ fn each_kind_of_load_needs_its_own_wait() {
                 format!("(`{then}"),
             ];
             let parts = parts.each_ref().map(String::as_str);
-            catches(&object, &format!("case{at}"), Mode::Check, &parts);
+            catches(&object, &format!("case{at}"), Checks::Full, &parts);
         }
     }
 }
@@ -104,7 +104,7 @@ fn loads_that_finish_in_order_or_elsewhere_need_none() {
     let name = |at| format!("case{at}");
     let kernels = (ALLOWED.iter().enumerate()).map(|(at, text)| kernel(&name(at), "", text));
     let object = compile(Build::WAVE32, kernels);
-    (0..ALLOWED.len()).for_each(|at| passes(&object, &name(at), Mode::Check, true));
+    (0..ALLOWED.len()).for_each(|at| passes(&object, &name(at), Checks::Full, true));
 }
 
 #[test]
@@ -115,7 +115,7 @@ KERNEL early(u32 *out) {
   __asm__ volatile("global_load_b32 %0, %1, off" : "=v"(value) : "v"(out));
   if (LOCAL_ID == 37) out[1] = value;
 }"#;
-    let rig = rig(Mode::Check, 0);
+    let rig = rig(Checks::Full, 0);
     let image = rig.load(&Build::WAVE64.compile_with(source, &["-g"]));
     let out = rig.private(&[0u32; 2]);
     let launch = rig.launch(&image, "early", (64, 64), &[out.address()]);
@@ -143,7 +143,7 @@ fn no_wait_of_llvms_can_be_left_out() {
     assert!(waits.len() >= 7, "{waits:?}");
 
     let run = |object: &[u8]| {
-        let rig = rig(Mode::Check, 0);
+        let rig = rig(Checks::Full, 0);
         let (image, memory) = (rig.load(object), rig.private(&[0u32; 512]));
         let arguments = [1200, 0, 0].map(|offset| memory.address() + offset);
         rig.try_run(&rig.launch(&image, "chase", (32, 32), &arguments))

@@ -7,33 +7,31 @@ mod loads;
 mod races;
 mod waits;
 
-use aqlrt_emu::{Config, Fault};
+use aqlrt_emu::{Checks, Config, Fault};
 
 use crate::rig::Rig;
 
 /// Enough for each wave to be now the first, now the last.
 const SEEDS: u64 = 6;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Mode {
-    Check,
-    Strict,
-}
-
-fn rig(mode: Mode, seed: u64) -> Rig {
+fn rig(checks: Checks, seed: u64) -> Rig {
     Rig::with(Config {
         seed,
-        check: true,
-        strict: mode == Mode::Strict,
+        checks,
         ..Config::default()
     })
 }
 
 /// Runs two workgroups of 128 under each seed. A kernel takes a zeroed buffer, and whether to be
 /// right.
-fn outcomes(object: &[u8], name: &str, mode: Mode, is_right: bool) -> Vec<Result<(), Box<Fault>>> {
+fn outcomes(
+    object: &[u8],
+    name: &str,
+    checks: Checks,
+    is_right: bool,
+) -> Vec<Result<(), Box<Fault>>> {
     let run = |seed| {
-        let rig = rig(mode, seed);
+        let rig = rig(checks, seed);
         let (image, out) = (rig.load(object), rig.private(&[0u32; 2048]));
         let arguments = [out.address(), is_right.into()];
         rig.try_run(&rig.launch(&image, name, (256, 128), &arguments))
@@ -42,18 +40,21 @@ fn outcomes(object: &[u8], name: &str, mode: Mode, is_right: bool) -> Vec<Result
 }
 
 #[track_caller]
-fn passes(object: &[u8], name: &str, mode: Mode, is_right: bool) {
-    for outcome in outcomes(object, name, mode, is_right) {
+fn passes(object: &[u8], name: &str, checks: Checks, is_right: bool) {
+    for outcome in outcomes(object, name, checks, is_right) {
         if let Err(fault) = outcome {
-            panic!("{mode:?}: {fault}");
+            panic!("{checks:?}: {fault}");
         }
     }
 }
 
 /// The wrong twin is caught under every seed, and the right one never.
 #[track_caller]
-fn catches(object: &[u8], name: &str, mode: Mode, parts: &[&str]) {
-    for (seed, outcome) in outcomes(object, name, mode, false).into_iter().enumerate() {
+fn catches(object: &[u8], name: &str, checks: Checks, parts: &[&str]) {
+    for (seed, outcome) in outcomes(object, name, checks, false)
+        .into_iter()
+        .enumerate()
+    {
         let Err(fault) = outcome else {
             panic!("`{name}` passed under seed {seed}");
         };
@@ -66,7 +67,7 @@ fn catches(object: &[u8], name: &str, mode: Mode, parts: &[&str]) {
         assert_says(&fault, &always.each_ref().map(String::as_str));
         assert_says(&fault, parts);
     }
-    passes(object, name, mode, true);
+    passes(object, name, checks, true);
 }
 
 #[track_caller]

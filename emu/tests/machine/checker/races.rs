@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::{Mode, catches, passes};
+use aqlrt_emu::Checks;
+
+use super::{catches, passes};
 use crate::tools::Build;
 
 const SOURCE: &str = concat!("#line 1 \"/races.c\"\n", include_str!("../kernels/races.c"));
@@ -29,17 +31,17 @@ fn a_read_that_may_precede_the_first_store_is_a_race() {
     ];
     for object in &OBJECTS[..2] {
         for name in ["mirror", "mirror_through_flat", "broadcast", "histogram"] {
-            catches(object, name, Mode::Check, &parts);
+            catches(object, name, Checks::Full, &parts);
         }
     }
-    catches(&UNOPTIMISED, "broadcast", Mode::Check, &["LDS race"]);
+    catches(&UNOPTIMISED, "broadcast", Checks::Full, &["LDS race"]);
 }
 
 #[test]
 fn so_is_any_access_that_cannot_be_atomic() {
     for object in &OBJECTS[..2] {
         for name in ["reuse_wide", "reuse_pairs", "overwrite"] {
-            catches(object, name, Mode::Check, &["cannot be an atomic"]);
+            catches(object, name, Checks::Full, &["cannot be an atomic"]);
         }
     }
 }
@@ -47,31 +49,31 @@ fn so_is_any_access_that_cannot_be_atomic() {
 #[test]
 fn single_words_race_only_in_strict_mode() {
     for object in &*OBJECTS {
-        passes(object, "racing_atomics", Mode::Check, true);
-        passes(object, "reuse_words", Mode::Check, false);
+        passes(object, "racing_atomics", Checks::Full, true);
+        passes(object, "reuse_words", Checks::Full, false);
     }
     for object in &OBJECTS[..2] {
-        catches(object, "reuse_words", Mode::Strict, &["strict checking"]);
+        catches(object, "reuse_words", Checks::Strict, &["strict checking"]);
     }
 }
 
 #[test]
 fn release_and_acquire_order_waves() {
-    for mode in [Mode::Check, Mode::Strict] {
+    for checks in [Checks::Full, Checks::Strict] {
         for name in ["count_in_lds", "count_in_memory"] {
-            catches(&OBJECTS[0], name, mode, &["LDS race"]);
-            catches(&OBJECTS[1], name, mode, &["LDS race"]);
-            passes(&OBJECTS[2], name, mode, true);
+            catches(&OBJECTS[0], name, checks, &["LDS race"]);
+            catches(&OBJECTS[1], name, checks, &["LDS race"]);
+            passes(&OBJECTS[2], name, checks, true);
         }
-        catches(&OBJECTS[0], "relay", mode, &["LDS race"]);
+        catches(&OBJECTS[0], "relay", checks, &["LDS race"]);
     }
 }
 
 #[test]
 fn other_bytes_and_equal_values_do_not_conflict() {
     for object in &*OBJECTS {
-        passes(object, "neighbouring_bytes", Mode::Strict, true);
-        passes(object, "same_value", Mode::Strict, true);
+        passes(object, "neighbouring_bytes", Checks::Strict, true);
+        passes(object, "same_value", Checks::Strict, true);
     }
 }
 
@@ -84,8 +86,8 @@ fn atomics_that_lds_lacks_race_only_on_their_own_bytes() {
             "or_into_bytes",
             "add_doubles",
         ] {
-            for mode in [Mode::Check, Mode::Strict] {
-                catches(object, name, mode, &["LDS race"]);
+            for checks in [Checks::Full, Checks::Strict] {
+                catches(object, name, checks, &["LDS race"]);
             }
         }
     }
@@ -100,7 +102,7 @@ fn a_load_that_no_swap_follows_is_no_guess() {
             "no_swap_before_a_barrier",
             "no_swap_for_long",
         ] {
-            catches(object, name, Mode::Check, &parts);
+            catches(object, name, Checks::Full, &parts);
         }
     }
 }
@@ -108,6 +110,6 @@ fn a_load_that_no_swap_follows_is_no_guess() {
 #[test]
 fn a_flag_need_not_be_polled() {
     for object in &*OBJECTS {
-        passes(object, "one_look", Mode::Strict, true);
+        passes(object, "one_look", Checks::Strict, true);
     }
 }

@@ -9,6 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::{env, io};
 
+use aqlrt_emu::Checks;
 use library::Library;
 
 const UNPOOLED: &str = "HSA_DISABLE_FRAGMENT_ALLOCATOR";
@@ -58,8 +59,8 @@ pub(crate) fn run(Arguments { gpus, command }: Arguments) -> Result<ExitCode, Er
         .env("LD_PRELOAD", preloads)
         .envs(gpus.map(|gpus| ("AQLRT_EMU_GPUS", gpus.to_string())));
     // Otherwise ROCr keeps small allocations, and their freeing, from the driver.
-    let is_on = |name| env::var_os(name).is_some_and(|value| value == "1");
-    if (is_on("AQLRT_EMU_CHECK") || is_on("AQLRT_EMU_STRICT")) && env::var_os(UNPOOLED).is_none() {
+    let is_checked = Checks::from_environment().is_ok_and(Checks::are_costly);
+    if is_checked && env::var_os(UNPOOLED).is_none() {
         command.env(UNPOOLED, "1");
     }
     let status = supervise::run(command).map_err(|error| unfit(error.into()))?;

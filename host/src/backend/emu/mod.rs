@@ -26,7 +26,7 @@ use crate::error::error;
 use crate::faults::Faults;
 use crate::profile::Interval;
 use crate::util::warn;
-use crate::{Backend, Error, Grain, Result, info};
+use crate::{Backend, EmulatorChecks, Error, Grain, Result, info};
 
 /// As many as eight workgroups of the largest size have.
 const RESIDENT_WAVES: u32 = 256;
@@ -37,10 +37,8 @@ pub(crate) const DEFAULT_GPUS: u32 = 2;
 pub(crate) struct Settings {
     pub(crate) gpus: u32,
     pub(crate) seed: u64,
-    pub(crate) check: bool,
-    pub(crate) strict: bool,
-    /// How long GPUs may only wait before that is reported; 0 for ever.
-    pub(crate) stall_seconds: Option<u64>,
+    /// With `None`, those that the environment asks for.
+    pub(crate) checks: Option<EmulatorChecks>,
     pub(crate) without_host_atomics: GpuSet,
     pub(crate) kernargs: Kernargs,
     pub(crate) prompt_host: bool,
@@ -81,7 +79,7 @@ fn attributes(place: Place, label: &str) -> emu::Attributes {
 
 fn refusal(cause: emu::Error) -> Error {
     match cause {
-        emu::Error::GpuCount(_) => error!(InvalidInput, "{cause}"),
+        emu::Error::GpuCount(_) | emu::Error::BadVariable { .. } => error!(InvalidInput, "{cause}"),
         emu::Error::OutOfMemory { .. } => error!(Exhausted, "{cause}; ask for less"),
         emu::Error::BadCodeObject(_) | emu::Error::WrongTarget(_) => {
             error!(Load, "{}", Plain(cause))
@@ -99,17 +97,17 @@ impl Emulator {
     pub(crate) fn new(settings: &Settings, faults: Arc<Faults>) -> Result<Self> {
         let sleepers = Arc::new(signal::Sleepers::default());
         let woken = Arc::clone(&sleepers);
-        let patience =
-            (settings.stall_seconds).map_or(emu::StallAlarm::USUAL_PATIENCE, Duration::from_secs);
+        let checks = match settings.checks {
+            Some(EmulatorChecks::Basic) => emu::Checks::Basic,
+            Some(EmulatorChecks::Full) => emu::Checks::Full,
+            Some(EmulatorChecks::Strict) => emu::Checks::Strict,
+            None => emu::Checks::from_environment().map_err(refusal)?,
+        };
         let machine = Machine::new(emu::Config {
             gpus: settings.gpus,
             seed: settings.seed,
-            check: settings.check,
-            strict: settings.strict,
-            on_stall: (!patience.is_zero()).then(|| emu::StallAlarm {
-                after: patience,
-                handler: Arc::new(|report| warn(report)),
-            }),
+            checks,
+            on_stall: emu::StallAlarm::from_environment(|report| warn(report)).map_err(refusal)?,
             without_host_atomics: gpu_set(settings.without_host_atomics),
             sleep_until_woken: settings.prompt_host.then_some(Duration::from_secs(1)),
             on_interrupt: Some(Arc::new(move |event| woken.wake(event))),
