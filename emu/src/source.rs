@@ -9,7 +9,8 @@ use object::{Object, ObjectSection};
 
 use crate::loader::Elf;
 
-/// `addr2line` recurses through inlined calls, so deeper DWARF could overflow the stack.
+/// `addr2line` recurses through inlined calls, so deeper DWARF could overflow the stack. `aqlrt`'s
+/// profiler has the same guard, since it must build without this crate.
 const MAX_NESTING: isize = 200;
 
 type Reader<'d> = EndianSlice<'d, LittleEndian>;

@@ -10,7 +10,8 @@ use object::read::elf::{FileHeader, SectionHeader};
 use super::Location;
 use crate::code::Plain;
 
-/// `addr2line` recurses through inlined calls, so deeper DWARF could overflow the stack.
+/// `addr2line` recurses through inlined calls, so deeper DWARF could overflow the stack. The
+/// emulator has the same guard, but is optional.
 const MAX_NESTING: isize = 200;
 
 type Reader<'f> = EndianSlice<'f, LittleEndian>;
