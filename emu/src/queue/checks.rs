@@ -29,15 +29,18 @@ impl Workgroup {
     /// Every wave has just had a turn, in which it only waited.
     #[cold]
     pub(super) fn check_deadlock(
-        &self,
+        &mut self,
         launch: &Launch,
         scene: Scene<'_>,
     ) -> Result<(), Box<Failure>> {
-        if !self.waves.iter().all(|it| it.is_shut_in()) {
+        let is_shut_in = self.waves.iter().all(|it| it.is_shut_in());
+        self.waits_for_clock &= is_shut_in;
+        if !is_shut_in || self.waits_for_clock {
             return Ok(());
         }
         let survey = Survey::of(std::slice::from_ref(self), scene);
         let Some((resident, pc, lane)) = survey.first().filter(|_| survey.is_timeless) else {
+            self.waits_for_clock = !survey.is_timeless;
             return Ok(());
         };
         let waves = survey.sentences().join("; ").into();

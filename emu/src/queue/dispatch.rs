@@ -25,6 +25,8 @@ pub(super) struct Workgroup {
     pub(super) lds: Lds,
     /// Only while the costly checks are on.
     pub(super) barriers: Option<Barriers>,
+    /// A wave has been found to wait for a clock, and none has done more than wait since.
+    pub(super) waits_for_clock: bool,
     /// The waves that have not ended.
     #[allow(clippy::vec_box, reason = "waves move between lists, and are shuffled")]
     pub(super) waves: Vec<Box<Resident>>,
@@ -204,6 +206,8 @@ impl Workgroup {
                 clock: engine.clock,
             };
             self.check_deadlock(launch, scene)?;
+        } else {
+            self.waits_for_clock = false;
         }
         // As on the hardware, a barrier does not wait for waves that have ended.
         if self.waves.iter().all(|it| it.state == State::AtBarrier) {

@@ -47,10 +47,11 @@ KERNEL lock(u64 *word) {
 KERNEL either(u64 *words) {
   while (!(__atomic_load_n(words, __ATOMIC_RELAXED) | __atomic_load_n(words + 2, __ATOMIC_RELAXED))) {}
 }
-KERNEL waits_for_time(u64 *out) {
+KERNEL waits_for_time(u64 then_for_ever) {
   u32 bit;
   do __asm__ volatile("s_getreg_b32 %0, hwreg(HW_REG_SHADER_CYCLES, 19, 1)" : "=s"(bit)); while (bit);
   do __asm__ volatile("s_getreg_b32 %0, hwreg(HW_REG_SHADER_CYCLES, 19, 1)" : "=s"(bit)); while (!bit);
+  while (then_for_ever) __asm__ volatile("s_nop 0");
 }"#;
 
 static OBJECT: LazyLock<Vec<u8>> = LazyLock::new(|| Build::WAVE32.compile_with(SOURCE, &["-g"]));
@@ -103,6 +104,19 @@ fn a_wait_for_a_clock_is_none() {
     let rig = Rig::new();
     let image = rig.load(&OBJECT);
     (0..8).for_each(|_| rig.run(&image, "waits_for_time", (1, 1), &[0]));
+}
+
+#[test]
+fn a_wait_for_a_clock_hides_no_later_deadlock() {
+    let rig = Rig::new();
+    let image = rig.load(&OBJECT);
+    for _ in 0..8 {
+        let outcome = rig.try_run(&rig.launch(&image, "waits_for_time", (1, 1), &[1]));
+        assert_says(
+            &outcome.unwrap_err(),
+            &["deadlock: no wave", "endless loop"],
+        );
+    }
 }
 
 #[test]
