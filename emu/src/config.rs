@@ -43,6 +43,12 @@ impl GpuSet {
         Self(self.0 & !Self::only(gpu).0)
     }
 
+    /// [`contains`](Self::contains) for a GPU that some machine has.
+    #[inline(always)]
+    pub(crate) fn holds_existing(self, gpu: GpuId) -> bool {
+        self.0.wrapping_shr(gpu.0) & 1 != 0
+    }
+
     /// Whether `gpu` is in the set.
     pub fn contains(self, gpu: GpuId) -> bool {
         self.0 & Self::only(gpu).0 != 0

@@ -53,7 +53,7 @@ pub(crate) fn run(machine: &Shared, on_interrupt: Option<InterruptHandler>) {
     let mut engine = Engine {
         clock: machine.clock,
         random: Random::new(machine.config.seed),
-        code: CodeCache::new(machine.config.portable),
+        code: CodeCache::new(machine.config.portable, machine.config.checks.are_costly()),
         registers: RegisterPool::default(),
         traffic: Traffic::default(),
         samplers: Vec::new(),

@@ -50,10 +50,13 @@ pub(crate) type Bank = [Row; 256];
 
 /// The architectural state of a wave.
 #[derive(Clone)]
+#[repr(C, align(64))]
 pub(crate) struct Wave {
-    /// Address of the next instruction: it already points past the one being executed.
-    pub(crate) pc: u64,
+    /// They come first, where they are aligned and so quick to fill.
     pub(crate) sgpr: [u32; 128],
+    /// Address of the next instruction. Within a block it is kept up only for those that use it, and
+    /// then already points past the one being executed.
+    pub(crate) pc: u64,
     pub(crate) scc: bool,
     /// The MODE register: rounding in bits 0-3, denormals 4-7, DX10 clamp 8, IEEE 9.
     pub(crate) mode: u32,

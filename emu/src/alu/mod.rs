@@ -24,6 +24,7 @@ pub(crate) use float::atomic::{FloatAtomic, Flush};
 pub(crate) use operand::inline_constant;
 pub(crate) use text::print;
 pub(crate) use vector::Simd;
+use vector::Step;
 
 /// Why some words are not an instruction that can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,9 +65,23 @@ pub(crate) struct Inst {
 #[derive(Clone, Debug)]
 #[repr(u8)]
 enum Body {
-    Scalar(scalar::Step),
     Vector(Box<vector::Step>),
+    Scalar(scalar::Step),
     Pair(Box<vector::Pair>),
+    /// Several instructions, under the name of the last.
+    Sequence(Vec<Step>),
+}
+
+impl Body {
+    /// The vector steps that it comes to, one after another.
+    fn steps(&self) -> Option<&[Step]> {
+        match self {
+            Self::Vector(step) => Some(std::slice::from_ref(step)),
+            Self::Scalar(_) => None,
+            Self::Pair(pair) => pair.in_order(),
+            Self::Sequence(steps) => Some(steps),
+        }
+    }
 }
 
 /// Decodes the instruction that starts at `words[0]`; words past its end are ignored.
@@ -91,7 +106,46 @@ impl Inst {
             Body::Scalar(step) => step.execute(wave),
             Body::Vector(step) => step.execute(wave),
             Body::Pair(pair) => pair.execute(wave),
+            Body::Sequence(steps) => steps.iter().for_each(|step| step.execute(wave)),
         }
+    }
+
+    /// The same with `next` for the address past it. Only a scalar instruction has to leave that in
+    /// `wave.pc`.
+    #[inline(always)]
+    pub(crate) fn execute_at(&self, next: u64, wave: &mut Wave) {
+        match &self.body {
+            Body::Vector(step) => step.execute(wave),
+            Body::Sequence(steps) => steps.iter().for_each(|step| step.execute(wave)),
+            _ => {
+                wave.pc = next;
+                self.execute(wave);
+            }
+        }
+    }
+
+    /// Makes it do the work of the `next` instruction too, if both are for vectors. Returns whether
+    /// they were.
+    pub(crate) fn absorb(&mut self, next: &Self, size: WaveSize) -> bool {
+        let (Some(own), Some(added)) = (self.body.steps(), next.body.steps()) else {
+            return false;
+        };
+        let halves = (self.mnemonic, next.mnemonic) == ("v_add_co_u32", "v_add_co_ci_u32");
+        let sum = match (own, added) {
+            ([.., low], [high]) if halves => vector::long_add::join(low, high, size),
+            _ => None,
+        };
+        let mut steps = match &mut self.body {
+            Body::Sequence(steps) => std::mem::take(steps),
+            body => body.steps().unwrap_or_default().to_vec(),
+        };
+        steps.truncate(steps.len() - usize::from(sum.is_some()));
+        steps.extend(sum.map_or_else(|| added.to_vec(), |sum| vec![sum]));
+        *self = Self {
+            body: Body::Sequence(steps),
+            ..*next
+        };
+        true
     }
 
     /// Whether the instruction may write `wave.pc`.

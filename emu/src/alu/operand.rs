@@ -69,6 +69,18 @@ impl Sgpr {
         wave.sgpr[sreg::NULL] = 0;
     }
 
+    pub(super) fn overlaps(self, other: Self) -> bool {
+        (self.0.iter()).any(|&it| usize::from(it) != sreg::NULL && other.0.contains(&it))
+    }
+
+    /// Writes the low (0) or high (1) word.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(super) fn write_word(self, wave: &mut Wave, word: usize, value: u32) {
+        wave.sgpr[self.index(word)] = value;
+        wave.sgpr[sreg::NULL] = 0;
+    }
+
     /// The registers `offset` further on; null if that leaves the general registers.
     pub(super) fn offset(self, offset: u32) -> Self {
         Self(
@@ -136,6 +148,27 @@ impl Uniform {
             256.. => return Err("an operand must be a scalar"),
             _ => return Err("a source operand is reserved, or exists only for graphics"),
         }))
+    }
+
+    /// The 64 bits of which this is the low word and `high` the other, unless either is SCC.
+    pub(super) fn below(self, high: Self) -> Option<Self> {
+        (!self.scc && !high.scc).then_some(Self {
+            constant: [self.constant[0], high.constant[0]],
+            register: Sgpr([self.register.0[0], high.register.0[0]]),
+            scc: false,
+        })
+    }
+
+    pub(super) fn is_scc(&self) -> bool {
+        self.scc
+    }
+
+    /// Its first one or two `words`.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(super) fn read_unless_scc(&self, wave: &Wave, words: usize) -> u64 {
+        let word = |at: usize| u64::from(self.constant[at] | self.register.word(wave, at));
+        word(0) | if words == 2 { word(1) << 32 } else { 0 }
     }
 
     /// The two words, if no register has a say in them.

@@ -34,7 +34,7 @@ impl Type {
     }
 
     /// Whether the value fills half a register.
-    pub(super) fn is_half(self) -> bool {
+    pub(super) const fn is_half(self) -> bool {
         matches!(self, Self::B16 | Self::F16 | Self::Bf16)
     }
 
@@ -174,6 +174,14 @@ pub(super) struct Signature {
 }
 
 impl Signature {
+    /// Whether MODE may bear on the result.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(super) fn has_floats(self) -> bool {
+        let [a, b, c, _] = self.sources;
+        a.is_float() || b.is_float() || c.is_float() || self.result.is_float()
+    }
+
     pub(super) const fn new<R: Outcome>(given: &[Type]) -> Self {
         let mut sources = [Type::None; 4];
         sources.split_at_mut(given.len()).0.copy_from_slice(given);

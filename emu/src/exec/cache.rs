@@ -3,6 +3,8 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
 use super::decode::{Inst, decode};
 use super::{Target, Trip, checked};
@@ -20,8 +22,9 @@ const RECENT_SLOTS: usize = 1 << 12;
 pub(super) struct Block {
     start: u64,
     target: Target,
-    /// Without those that do nothing, but always with the last.
-    pub(super) insts: Box<[Inst]>,
+    /// The instructions before the last, without those that do nothing. One may stand for several.
+    pub(super) body: Box<[Inst]>,
+    pub(super) last: Inst,
     /// Where each instruction that it stands for starts.
     pub(super) addresses: Box<[u64]>,
     pub(super) ends_in_look: bool,
@@ -30,25 +33,26 @@ pub(super) struct Block {
 
 pub(crate) struct CodeCache {
     simd: Simd,
+    /// Whether instructions may be joined. The costly checks look at the wave between any two.
+    joins: bool,
     epoch: u64,
-    blocks: Vec<Block>,
-    places: HashMap<(u64, Target), u32>,
-    /// Guesses into `blocks`, by the low bits of the address.
-    recent: Box<[u32; RECENT_SLOTS]>,
+    blocks: HashMap<(u64, Target), Rc<Block>>,
+    /// Guesses, by the low bits of the address.
+    recent: Box<[Option<Rc<Block>>; RECENT_SLOTS]>,
 }
 
 impl CodeCache {
-    pub(crate) fn new(portable: bool) -> Self {
+    pub(crate) fn new(portable: bool, is_checked: bool) -> Self {
         Self {
+            joins: !portable && !is_checked,
             simd: if portable {
                 Simd::PORTABLE
             } else {
                 Simd::best()
             },
             epoch: 0,
-            blocks: Vec::new(),
-            places: HashMap::new(),
-            recent: Box::new([0; RECENT_SLOTS]),
+            blocks: HashMap::new(),
+            recent: Box::new([const { None }; RECENT_SLOTS]),
         }
     }
 
@@ -64,7 +68,7 @@ impl CodeCache {
     fn forget(&mut self, epoch: u64) {
         self.epoch = epoch;
         self.blocks.clear();
-        self.places.clear();
+        self.recent.fill(None);
     }
 
     #[inline(always)]
@@ -75,29 +79,41 @@ impl CodeCache {
         bus: &mut Bus<'_>,
     ) -> Result<&Block, Box<Trip>> {
         let slot = (start / 4) as usize % RECENT_SLOTS;
-        let guess = self.blocks.get(self.recent[slot] as usize);
-        if !guess.is_some_and(|block| block.start == start && block.target == target) {
-            self.recent[slot] = self.find(start, target, bus)?;
+        let is_right = |block: &Rc<Block>| block.start == start && block.target == target;
+        if !self.recent[slot].as_ref().is_some_and(is_right) {
+            self.recall(slot, start, target, bus)?;
         }
-        Ok(&self.blocks[self.recent[slot] as usize])
+        Ok(self.recent[slot].as_ref().expect("it was just filled"))
     }
 
     #[cold]
-    fn find(&mut self, start: u64, target: Target, bus: &mut Bus<'_>) -> Result<u32, Box<Trip>> {
-        if let Some(&place) = self.places.get(&(start, target)) {
-            return Ok(place);
-        }
-        let place = self.blocks.len() as u32;
-        self.blocks
-            .push(Block::read(start, target, self.simd, bus)?);
-        self.places.insert((start, target), place);
-        Ok(place)
+    fn recall(
+        &mut self,
+        slot: usize,
+        start: u64,
+        target: Target,
+        bus: &mut Bus<'_>,
+    ) -> Result<(), Box<Trip>> {
+        let block = match self.blocks.entry((start, target)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(Rc::new(Block::read(
+                start, target, self.simd, self.joins, bus,
+            )?)),
+        };
+        self.recent[slot] = Some(Rc::clone(block));
+        Ok(())
     }
 }
 
 impl Block {
     /// A bad instruction faults only when a wave reaches it, so a block ends before one.
-    fn read(start: u64, target: Target, simd: Simd, bus: &mut Bus<'_>) -> Result<Self, Box<Trip>> {
+    fn read(
+        start: u64,
+        target: Target,
+        simd: Simd,
+        joins: bool,
+        bus: &mut Bus<'_>,
+    ) -> Result<Self, Box<Trip>> {
         let mut last = fetch(start, target, simd, bus).map_err(|mut trip| {
             trip.pc = start;
             trip
@@ -113,11 +129,14 @@ impl Block {
             insts.extend((!previous.does_nothing()).then_some(previous));
         }
         let ends_in_look = last.looks();
-        insts.push(last);
+        if joins {
+            insts.dedup_by(|next, inst| inst.absorb(next, target.size));
+        }
         Ok(Self {
             start,
             target,
-            insts: insts.into(),
+            body: insts.into(),
+            last,
             addresses: addresses.into(),
             ends_in_look,
             effects: OnceCell::new(),
@@ -126,7 +145,7 @@ impl Block {
 
     /// Those of all the instructions that it stands for.
     pub(super) fn effects(&self, memory: &Memory) -> &[Effect] {
-        let end = self.insts.last().map_or(self.start, |last| last.next);
+        let end = self.last.next;
         (self.effects).get_or_init(|| checked::effects(self.start, end, self.target, memory))
     }
 }

@@ -21,6 +21,7 @@ pub(super) enum Condition {
 }
 
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub(super) enum Control {
     Nothing,
     /// The distance is in words.
@@ -143,6 +144,14 @@ fn request(word: u32, words: u8) -> Result<Control, &'static str> {
 }
 
 impl Condition {
+    /// Jumps by `distance` words if it holds.
+    #[inline(always)]
+    pub(super) fn branch(self, distance: i16, wave: &mut Wave) {
+        if self.holds(wave) {
+            wave.pc = wave.pc.wrapping_add_signed(4 * i64::from(distance));
+        }
+    }
+
     #[inline(always)]
     fn holds(self, wave: &Wave) -> bool {
         match self {
@@ -170,11 +179,7 @@ impl Control {
     ) -> Result<Option<Stop>, Box<Trip>> {
         match self {
             Self::Nothing => {}
-            Self::Branch(condition, distance) => {
-                if condition.holds(wave) {
-                    wave.pc = wave.pc.wrapping_add_signed(4 * i64::from(distance));
-                }
-            }
+            Self::Branch(condition, distance) => condition.branch(distance, wave),
             Self::Stop(stop) => return Ok(Some(stop)),
             Self::Trap(code) => return Err(Cause::Trap { code }.into()),
             Self::SetMode { shift, bits } => {

@@ -50,6 +50,18 @@ impl Inst {
         matches!(&self.op, Op::Flat(flat) if flat.watches)
     }
 
+    /// Makes it do the work of the `next` one too, if neither can fault. Returns whether it did.
+    pub(super) fn absorb(&mut self, next: &Self, size: WaveSize) -> bool {
+        let (Op::Alu(first), Op::Alu(second)) = (&mut self.op, &next.op) else {
+            return false;
+        };
+        let absorbed = first.absorb(second, size);
+        if absorbed {
+            (self.next, self.mnemonic, self.bytes) = (next.next, next.mnemonic, next.bytes);
+        }
+        absorbed
+    }
+
     pub(super) fn does_nothing(&self) -> bool {
         matches!(self.op, Op::Control(Control::Nothing))
     }
@@ -100,7 +112,7 @@ pub(super) fn decode(words: [u32; 3], pc: u64, size: WaveSize, simd: Simd) -> Re
         },
     };
     if let Op::Flat(flat) = &mut op {
-        flat.simd = simd;
+        flat.fit(size, simd);
     }
     Ok(Inst {
         op,

@@ -4,14 +4,17 @@ use std::array;
 
 use super::atomic::Atomic;
 use super::decode::{Decoded, Op};
+#[cfg(target_arch = "x86_64")]
+use super::row_move::RowMove;
 use super::transfer::{
     self, Kind, LOAD, STORE, Transfer, ascends, displaced, for_each_bank, positions,
 };
 use super::{Context, Trip, field, sgpr_pair, signed};
 use crate::alu::Simd;
 use crate::memory::{Addresses, Bus, Hint, Lanes};
-use crate::wave::{Bank, PRIVATE_APERTURE_HI, ROW_LANES, Row, SHARED_APERTURE_HI, Wave, sreg};
-use crate::{Access, Operation};
+use crate::wave::{
+    Bank, PRIVATE_APERTURE_HI, ROW_LANES, Row, SHARED_APERTURE_HI, Wave, WaveSize, sreg,
+};
 
 static ZEROS: Row = Row([0; ROW_LANES]);
 
@@ -41,7 +44,9 @@ pub(super) struct Flat {
     offset: i16,
     /// Whether it reads past the caches.
     pub(super) watches: bool,
-    pub(super) simd: Simd,
+    simd: Simd,
+    #[cfg(target_arch = "x86_64")]
+    row_move: Option<RowMove>,
     hint: Hint,
 }
 
@@ -89,6 +94,8 @@ pub(super) fn decode(word: u32, second: u32) -> Option<Decoded> {
         },
         watches: returns && !matches!(kind, Kind::Store(_)),
         simd: Simd::PORTABLE,
+        #[cfg(target_arch = "x86_64")]
+        row_move: None,
         hint: Hint::default(),
     };
     Some((mnemonic, Ok(Op::Flat(flat))))
@@ -101,6 +108,36 @@ impl Flat {
             PerLane::Offset(first) => u32::from(first) + 1,
             PerLane::Pointer(first) => u32::from(first) + 2,
         })
+    }
+
+    /// Chooses the ways to run it on this host.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub(super) fn fit(&mut self, size: WaveSize, simd: Simd) {
+        self.simd = simd;
+        #[cfg(target_arch = "x86_64")]
+        if let PerLane::Offset(address) | PerLane::Pointer(address) = self.per_lane
+            && self.transfer.bytes == 4
+            && self.segment != Segment::Scratch
+            && !self.watches
+        {
+            let data = match self.transfer.kind {
+                LOAD => (crate::Operation::Load, self.transfer.dest as u8),
+                STORE => (crate::Operation::Store, self.transfer.data as u8),
+                _ => return,
+            };
+            self.row_move = RowMove::new((self.base, address, self.offset), data, size, simd);
+        }
+    }
+
+    /// Takes the short way, if it has one and that is open. Returns whether it did.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub(super) fn attempt(&self, wave: &mut Wave, bus: &mut Bus<'_>) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(row_move) = &self.row_move {
+            return row_move.attempt(wave, bus, &self.hint);
+        }
+        false
     }
 
     #[inline(always)]
@@ -117,62 +154,10 @@ impl Flat {
             #[cfg(target_arch = "x86_64")]
             if self.simd.has_avx2() {
                 // SAFETY: the host has AVX2.
-                return unsafe {
-                    match lanes == Lanes::ALL
-                        && self.moves_run_of_words(base, bank, &mut context.bus)
-                    {
-                        true => Ok(()),
-                        false => self.on_bank_with_avx2(base, index, bank, lanes, context),
-                    }
-                };
+                return unsafe { self.on_bank_with_avx2(base, index, bank, lanes, context) };
             }
             self.on_bank_portably(base, index, bank, lanes, context)
         })
-    }
-
-    /// The commonest case, apart so that it pays for no other: all lanes move neighbouring words of
-    /// one allocation. Returns whether that was so.
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    fn moves_run_of_words(&self, base: u64, bank: &mut Bank, bus: &mut Bus<'_>) -> bool {
-        if self.segment == Segment::Scratch || self.transfer.bytes != 4 {
-            return false;
-        }
-        let (low, high) = match self.per_lane {
-            PerLane::Offset(first) => (&bank[usize::from(first)], 0),
-            PerLane::Pointer(first) if ascends(&bank[usize::from(first.wrapping_add(1))], 0) => (
-                &bank[usize::from(first)],
-                bank[usize::from(first.wrapping_add(1))].0[0],
-            ),
-            _ => return false,
-        };
-        if !ascends(low, 4) {
-            return false;
-        }
-        let address = base.wrapping_add(u64::from(low.0[0]) | u64::from(high) << 32);
-        let transfer = &self.transfer;
-        let access = |operation| Access::new(operation, address, size_of::<Row>());
-        if transfer.kind == LOAD
-            && let Some(span) = bus.reach(access(Operation::Load), &self.hint)
-        {
-            span.prefetch_ahead();
-            span.read(
-                bytemuck::bytes_of_mut(&mut bank[usize::from(transfer.dest as u8)]),
-                4,
-            );
-        } else if transfer.kind == STORE
-            && let Some(span) = bus.reach(access(Operation::Store), &self.hint)
-        {
-            span.prefetch_ahead();
-            span.write(
-                bytemuck::bytes_of(&bank[usize::from(transfer.data as u8)]),
-                4,
-            );
-            bus.traffic.trace.changed = true;
-        } else {
-            return false;
-        }
-        true
     }
 
     #[cfg(target_arch = "x86_64")]

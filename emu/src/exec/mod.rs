@@ -20,6 +20,8 @@ mod modelled;
 mod permute;
 mod polling;
 mod probe;
+#[cfg(target_arch = "x86_64")]
+mod row_move;
 mod sampled;
 mod scalar_load;
 mod scratch;
@@ -43,6 +45,7 @@ use crate::machine::Clock;
 use crate::memory::Bus;
 use crate::wave::{Wave, WaveSize};
 use crate::{Cause, EventId, GpuId};
+use control::Control;
 use decode::{Inst, Op};
 
 /// All that decides what some code means, besides its words.
@@ -149,24 +152,28 @@ fn run_blocks<const CHECKED: bool>(
     code.refresh(context.bus.memory);
     context.polling.start_turn(context.bus.traffic);
     let (mut spent, mut counted) = (0, 0);
-    let stop = 'turn: loop {
+    let stop = loop {
         let block = code.block(wave.pc, target, &mut context.bus)?;
         spent += block.addresses.len() as u32;
         let mut effects = match CHECKED {
             true => block.effects(context.bus.memory),
             false => &[],
         };
-        for inst in &block.insts {
+        for inst in &block.body {
             if CHECKED {
                 checked::catch_up(inst, &mut effects, wave, context)?;
             }
-            wave.pc = inst.next;
-            // Most instructions are arithmetic, and need no jump table.
-            if let Op::Alu(alu) = &inst.op {
-                alu.execute(wave);
-            } else if let Some(stop) = execute(inst, wave, context)? {
-                break 'turn stop;
+            if CHECKED || !attempt(inst, wave, &mut context.bus) {
+                // Only the last instruction of a block can stop a wave.
+                wave.pc = inst.next;
+                execute_rest(inst, wave, context)?;
             }
+        }
+        if CHECKED {
+            checked::catch_up(&block.last, &mut effects, wave, context)?;
+        }
+        if let Some(stop) = execute(&block.last, wave, context)? {
+            break stop;
         }
         if block.ends_in_look {
             context.bus.traffic.counters.total.instructions += u64::from(spent - counted);
@@ -182,14 +189,50 @@ fn run_blocks<const CHECKED: bool>(
     Ok(stop)
 }
 
+/// The short ways of the commonest instructions, which neither fault nor need the PC. Returns whether
+/// one was open.
+#[inline(always)]
+fn attempt(inst: &Inst, wave: &mut Wave, bus: &mut Bus<'_>) -> bool {
+    match &inst.op {
+        Op::Alu(alu) => {
+            alu.execute_at(inst.next, wave);
+            true
+        }
+        Op::Flat(flat) => flat.attempt(wave, bus),
+        Op::ScalarLoad(load) => load.attempt(wave, bus),
+        _ => false,
+    }
+}
+
 #[inline(always)]
 fn execute(
     inst: &Inst,
     wave: &mut Wave,
     context: &mut Context<'_>,
 ) -> Result<Option<Stop>, Box<Trip>> {
+    wave.pc = inst.next;
+    // Most blocks end in one of these, which then need no jump table.
+    match &inst.op {
+        Op::Control(Control::Branch(condition, distance)) => {
+            condition.branch(*distance, wave);
+            Ok(None)
+        }
+        Op::Control(Control::Stop(stop)) => Ok(Some(*stop)),
+        _ => execute_rest(inst, wave, context),
+    }
+}
+
+#[inline(never)]
+fn execute_rest(
+    inst: &Inst,
+    wave: &mut Wave,
+    context: &mut Context<'_>,
+) -> Result<Option<Stop>, Box<Trip>> {
     let outcome = match &inst.op {
-        Op::Alu(_) => unreachable!("`run` does the arithmetic"),
+        Op::Alu(alu) => {
+            alu.execute(wave);
+            Ok(None)
+        }
         Op::Control(control) => control.execute(wave, context),
         Op::ScalarLoad(load) => load.execute(wave, &mut context.bus).map(|()| None),
         Op::Flat(flat) => flat.execute(wave, context).map(|()| None),

@@ -24,6 +24,12 @@ struct Look {
 }
 
 impl Polling {
+    /// Makes it that of a new wave. The offset may stay: only differences count.
+    #[inline]
+    pub(crate) fn forget(&mut self) {
+        (self.latest, self.before_sleep, self.changed) = (None, None, false);
+    }
+
     #[inline]
     pub(super) fn start_turn(&mut self, traffic: &Traffic) {
         self.switch_offset(traffic);

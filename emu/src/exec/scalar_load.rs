@@ -10,6 +10,7 @@ use crate::wave::{Wave, sreg};
 use crate::{Access, Cause, Operation};
 
 pub(super) struct ScalarLoad {
+    short_way: fn(&Self, &mut Wave, &mut Bus<'_>) -> bool,
     dest: u8,
     words: u8,
     /// The first register of an address, or of a buffer resource.
@@ -31,6 +32,14 @@ pub(super) fn decode(word: u32, second: u32) -> Option<Decoded> {
             return Err("its result is misaligned, or lies outside the general registers");
         }
         Ok(Op::ScalarLoad(ScalarLoad {
+            short_way: match words {
+                _ if is_buffer => |_, _, _| false,
+                1 => ScalarLoad::as_hinted::<1>,
+                2 => ScalarLoad::as_hinted::<2>,
+                4 => ScalarLoad::as_hinted::<4>,
+                8 => ScalarLoad::as_hinted::<8>,
+                _ => ScalarLoad::as_hinted::<16>,
+            },
             dest,
             words,
             base,
@@ -66,9 +75,36 @@ pub(super) fn decode(word: u32, second: u32) -> Option<Decoded> {
 }
 
 impl ScalarLoad {
+    /// Takes the short way, if that is open. Returns whether it was.
+    #[inline(always)]
+    pub(super) fn attempt(&self, wave: &mut Wave, bus: &mut Bus<'_>) -> bool {
+        (self.short_way)(self, wave, bus)
+    }
+
+    #[inline(always)]
+    fn offset(&self, wave: &Wave) -> u64 {
+        u64::from(wave.sgpr[usize::from(self.offset_register) % 128])
+            .wrapping_add_signed(self.offset.into())
+    }
+
+    /// Loads aligned words from the allocation that it last used. Returns whether they were that.
+    fn as_hinted<const WORDS: usize>(&self, wave: &mut Wave, bus: &mut Bus<'_>) -> bool {
+        let address = sgpr_pair(wave, self.base.into()).wrapping_add(self.offset(wave));
+        let access = Access::new(Operation::Load, address, 4 * WORDS);
+        let dest =
+            (wave.sgpr.get_mut(self.dest.into()..)).and_then(<[_]>::first_chunk_mut::<WORDS>);
+        if let Some(dest) = dest
+            && address.is_multiple_of(4)
+            && let Some(span) = bus.reach_as_hinted(access, 1, &self.hint)
+        {
+            span.read_words(dest);
+            return true;
+        }
+        false
+    }
+
     pub(super) fn execute(&self, wave: &mut Wave, bus: &mut Bus<'_>) -> Result<(), Box<Trip>> {
-        let offset = u64::from(wave.sgpr[usize::from(self.offset_register) % 128])
-            .wrapping_add_signed(self.offset.into());
+        let offset = self.offset(wave);
         let (dest, mut words) = (usize::from(self.dest), usize::from(self.words));
         let mut base = sgpr_pair(wave, self.base.into());
         if self.is_buffer {
@@ -88,14 +124,8 @@ impl ScalarLoad {
             return Err(Cause::Misaligned(access()).into());
         }
         match bus.reach(access(), &self.hint) {
-            // Known lengths make for straight code.
-            Some(span) => match words {
-                1 => span.read(bytemuck::cast_slice_mut(&mut dest[..1]), 8),
-                2 => span.read(bytemuck::cast_slice_mut(&mut dest[..2]), 8),
-                4 => span.read(bytemuck::cast_slice_mut(&mut dest[..4]), 8),
-                _ => span.read(bytemuck::cast_slice_mut(dest), 8),
-            },
-            None => self.read_slowly(address, wave.pc, dest, bus)?,
+            Some(span) => span.read(bytemuck::cast_slice_mut(dest), 8),
+            None => self.read_with_care(address, wave.pc, dest, bus)?,
         }
         Ok(())
     }
@@ -103,7 +133,7 @@ impl ScalarLoad {
     /// LLVM widens a scalar load as far as its alignment allows, which cannot cross a page. So one
     /// that starts inside an allocation may end a little past it, where it reads poison.
     #[cold]
-    fn read_slowly(
+    fn read_with_care(
         &self,
         address: u64,
         next: u64,

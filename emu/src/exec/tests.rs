@@ -275,7 +275,7 @@ fn arbitrary_words_touch_only_mapped_memory_and_never_panic() {
             .unwrap();
     }
     let mut random = Random::new(2);
-    let (mut cache, mut traffic) = (CodeCache::new(true), Traffic::default());
+    let (mut cache, mut traffic) = (CodeCache::new(true, false), Traffic::default());
     let (mut lds, mut scratch) = (Lds::default(), <[Scratch; 2]>::default());
     lds.reset(5000);
     let mut ended = 0;

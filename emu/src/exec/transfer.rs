@@ -407,7 +407,7 @@ impl Transfer {
 }
 
 /// Row n holds n times each lane's number, up to the widest access.
-static MULTIPLES: [Row; 17] = {
+pub(super) static MULTIPLES: [Row; 17] = {
     let mut rows = [Row([0; ROW_LANES]); 17];
     let mut at = 0;
     while at < rows.len() * ROW_LANES {

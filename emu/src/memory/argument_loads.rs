@@ -29,8 +29,8 @@ impl ArgumentLoads {
     pub(super) fn note(&mut self, load: Access) {
         let offset = load.address.wrapping_sub(self.start);
         if offset < WATCHED_BYTES {
-            let words = (offset % WORD_BYTES + u64::from(load.bytes)).div_ceil(WORD_BYTES);
-            self.loaded |= !u64::MAX.unbounded_shl(words as u32) << (offset / WORD_BYTES);
+            let last = (offset + u64::from(load.bytes) - 1).min(WATCHED_BYTES - 1);
+            self.loaded |= (2u64 << (last / WORD_BYTES)).wrapping_sub(1 << (offset / WORD_BYTES));
         }
     }
 

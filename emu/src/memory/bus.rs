@@ -139,6 +139,37 @@ impl<'m> Bus<'m> {
         Some(unsafe { self.count_wave(access, region) })
     }
 
+    /// The same for `first` and the like accesses that follow it, `count` in all, if they lie where
+    /// `hint` points. It calls nothing, which keeps its callers short.
+    #[inline(always)]
+    pub(crate) fn reach_as_hinted(
+        &mut self,
+        first: Access,
+        count: u64,
+        hint: &Hint,
+    ) -> Option<Span<'m>> {
+        let region = self.memory.regions.get(hint.0.get() as usize)?;
+        let (bytes, offset) = (
+            u64::from(first.bytes),
+            first.address.wrapping_sub(region.start),
+        );
+        if offset.checked_add(count * bytes)? > region.bytes
+            || self.viewer.is_some()
+            || !region.attributes.access.holds_existing(self.gpu)
+        {
+            return None;
+        }
+        let all = Access::new(first.operation, first.address, (count * bytes) as usize);
+        self.note(all, region);
+        if region.attributes.home == Home::Host {
+            for index in 0..count {
+                self.count_host_lines(first, lines(first.address + index * bytes, first.bytes));
+            }
+        }
+        // SAFETY: the region has room for all the accesses.
+        Some(unsafe { region.span(offset, count * bytes) })
+    }
+
     /// Checks and counts an access by a whole wave.
     pub(crate) fn admit_wave(&mut self, access: Access, hint: &Hint) -> Result<Span<'m>, Cause> {
         let region = self.admit(access, hint)?;

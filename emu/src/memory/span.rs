@@ -23,10 +23,10 @@ pub(crate) struct Span<'m> {
 /// are as wide as alignment and `$element` allow.
 macro_rules! for_each_piece {
     ($span:expr, $element:expr, |$atomic:ident, $at:ident| $body:expr) => {
-        match ($span.start.addr() | $span.bytes | $element | 8).trailing_zeros() {
-            3 => for_each_piece!(@ $span, AtomicU64, $atomic, $at, $body),
-            2 => for_each_piece!(@ $span, AtomicU32, $atomic, $at, $body),
-            1 => for_each_piece!(@ $span, AtomicU16, $atomic, $at, $body),
+        match $span.start.addr() | $span.bytes | $element {
+            bits if bits % 8 == 0 => for_each_piece!(@ $span, AtomicU64, $atomic, $at, $body),
+            bits if bits % 4 == 0 => for_each_piece!(@ $span, AtomicU32, $atomic, $at, $body),
+            bits if bits % 2 == 0 => for_each_piece!(@ $span, AtomicU16, $atomic, $at, $body),
             _ => for_each_piece!(@ $span, AtomicU8, $atomic, $at, $body),
         }
     };
@@ -59,6 +59,21 @@ impl<'m> Span<'m> {
         unsafe { Self::new(memory.as_mut_ptr(), memory.len(), Grain::Coarse) }
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(crate) fn grain(self) -> Grain {
+        self.grain
+    }
+
+    /// Its `bytes` from `offset` on.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(crate) fn part(self, offset: usize, bytes: usize) -> Self {
+        assert!(offset <= self.bytes && bytes <= self.bytes - offset);
+        // SAFETY: they lie within this span.
+        unsafe { Self::new(self.start.add(offset), bytes, self.grain) }
+    }
+
     /// Fills `into`, which is as long as the span. Fine-grained memory is read in elements of
     /// `element` bytes.
     #[inline(always)]
@@ -72,6 +87,22 @@ impl<'m> Span<'m> {
             Grain::Fine => for_each_piece!(self, element, |atomic, at| {
                 into[at].copy_from_slice(&atomic.load(Acquire).to_ne_bytes())
             }),
+        }
+    }
+
+    /// [`read`](Self::read) in elements of 8 bytes, with no call unless the span is misaligned.
+    #[inline(always)]
+    pub(crate) fn read_words<const N: usize>(self, into: &mut [u32; N]) {
+        #[cold]
+        #[inline(never)]
+        fn misaligned(start: *mut u8, into: &mut [u8]) {
+            // SAFETY: they are the bytes of the caller's span.
+            unsafe { Span::new(start, into.len(), Grain::Fine) }.read(into, 8);
+        }
+        assert_eq!(size_of_val(into), self.bytes);
+        match self.start.addr().is_multiple_of(self.bytes.min(8)) {
+            true => self.coherent().read(bytemuck::bytes_of_mut(into), 8),
+            false => misaligned(self.start, bytemuck::bytes_of_mut(into)),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::launch::Launch;
+use super::launch::{GroupStart, Launch};
 use super::processor::Failure;
 use super::report;
 use super::resident::{Resident, State, Surroundings};
@@ -18,6 +18,10 @@ use crate::{Checks, Config};
 const START_DELAY: u32 = 3;
 /// One that ends with stores in flight waits this many, so that others can see them out of order.
 const END_DELAY: u32 = 12;
+/// Short first turns expose races in short kernels, and slow them. So many workgroups of a dispatch
+/// get them, and one in [`CAREFUL_SHARE`] of the rest; all do while the costly checks are on.
+const CAREFUL_WORKGROUPS: u64 = 256;
+const CAREFUL_SHARE: u32 = 32;
 
 #[derive(Default)]
 pub(super) struct Workgroup {
@@ -39,6 +43,8 @@ pub(super) struct Dispatch {
     checks: Checks,
     /// The first workgroup that has not started.
     next: Option<[u32; 3]>,
+    started: u64,
+    workgroups: [u32; 3],
     /// Places for resident workgroups; one without waves is free.
     groups: Vec<Workgroup>,
     delay: u32,
@@ -63,6 +69,8 @@ impl Dispatch {
             has_barrier_bit,
             host_atomics: !config.without_host_atomics.contains(launch.target.gpu),
             checks: config.checks,
+            workgroups: launch.workgroups(),
+            started: 0,
             launch,
             next: (count != 0).then_some([0; 3]),
             groups: (0..resident).map(|_| Workgroup::default()).collect(),
@@ -111,6 +119,16 @@ impl Dispatch {
         for group in &mut self.groups {
             // Starting it just before its turn keeps its registers in the host's cache.
             if let Some(id) = self.next.filter(|_| group.waves.is_empty()) {
+                self.next = successor(id, self.workgroups);
+                self.started += 1;
+                let is_careful = self.started <= CAREFUL_WORKGROUPS
+                    || self.checks.are_costly()
+                    || engine.random.below(CAREFUL_SHARE) == 0;
+                if !is_careful {
+                    group.start_briskly(id, &self.launch, self.host_atomics, memory, engine)?;
+                    activity = Activity::Busy;
+                    continue;
+                }
                 group.start(id, &self.launch, engine);
                 if self.checks.are_costly() {
                     group.start_checks(self.checks, &self.launch);
@@ -118,7 +136,6 @@ impl Dispatch {
                 if let Some(kernel) = &self.kernel {
                     group.join_model(kernel);
                 }
-                self.next = successor(id, self.launch.workgroups());
             }
             activity = activity.max(group.turn(&self.launch, self.host_atomics, memory, engine)?);
         }
@@ -148,22 +165,60 @@ fn successor(mut id: [u32; 3], counts: [u32; 3]) -> Option<[u32; 3]> {
 }
 
 impl Workgroup {
-    fn start(&mut self, id: [u32; 3], launch: &Launch, engine: &mut Engine) {
+    #[inline(always)]
+    fn open<'a>(
+        &mut self,
+        id: [u32; 3],
+        launch: &'a Launch,
+        engine: &mut Engine,
+    ) -> GroupStart<'a> {
+        let start = launch.start(id);
         self.id = id;
         self.lds.reset(launch.lds_bytes);
-        let extent = launch.extent(id);
-        let waves = extent
-            .iter()
-            .product::<u32>()
-            .div_ceil(launch.target.lanes());
-        for place in 0..waves {
-            let mut resident =
-                (engine.registers).take(launch.target.size, place, launch.scratch_bytes);
-            launch.start(&mut resident.wave, id, extent, place);
-            resident.arguments = launch.arguments;
+        engine.traffic.counters.waves += u64::from(start.waves);
+        start
+    }
+
+    fn start(&mut self, id: [u32; 3], launch: &Launch, engine: &mut Engine) {
+        let start = self.open(id, launch, engine);
+        for place in 0..start.waves {
+            let mut resident = engine.registers.take(launch.target.size);
+            resident.start(&start, place);
             self.waves.push(resident);
         }
-        engine.traffic.counters.waves += u64::from(waves);
+    }
+
+    /// Gives each wave a long turn as it starts. One that ends in it leaves its storage to the next.
+    #[inline(never)]
+    fn start_briskly(
+        &mut self,
+        id: [u32; 3],
+        launch: &Launch,
+        host_atomics: bool,
+        memory: &Memory,
+        engine: &mut Engine,
+    ) -> Result<(), Box<Failure>> {
+        let start = self.open(id, launch, engine);
+        let first = engine.random.below(start.waves);
+        let mut resident = engine.registers.take(launch.target.size);
+        let mut around = Surroundings {
+            target: launch.target,
+            host_atomics,
+            memory,
+            lds: &mut self.lds,
+            engine,
+        };
+        for place in (first..start.waves).chain(0..first) {
+            resident.start(&start, place);
+            let turn = resident.long_first_turn(&mut around);
+            turn.map_err(|trip| report::failure(*trip, &resident, id, launch, memory))?;
+            if resident.state != State::Ended {
+                self.waves.push(resident);
+                resident = around.engine.registers.take(launch.target.size);
+            }
+        }
+        engine.registers.give(resident);
+        self.open_barrier(launch, memory)
     }
 
     #[cold]
@@ -209,13 +264,20 @@ impl Workgroup {
         } else {
             self.waits_for_clock = false;
         }
-        // As on the hardware, a barrier does not wait for waves that have ended.
+        self.open_barrier(launch, memory)?;
+        Ok(activity)
+    }
+
+    /// Lets the waves go on if all are at a barrier. As on the hardware, it does not wait for those
+    /// that have ended.
+    #[inline]
+    fn open_barrier(&mut self, launch: &Launch, memory: &Memory) -> Result<(), Box<Failure>> {
         if self.waves.iter().all(|it| it.state == State::AtBarrier) {
             if self.barriers.is_some() {
                 self.check_barrier(launch, memory)?;
             }
             (self.waves.iter_mut()).for_each(|it| it.state = State::Running);
         }
-        Ok(activity)
+        Ok(())
     }
 }

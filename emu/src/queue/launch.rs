@@ -97,49 +97,76 @@ impl Launch {
         [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.workgroup[axis]))
     }
 
-    /// The size of a workgroup; those at the grid's far edges may be smaller.
-    pub(super) fn extent(&self, group: [u32; 3]) -> [u32; 3] {
-        [0, 1, 2].map(|axis| {
-            let full = self.workgroup[axis];
-            full.min(self.grid[axis] - group[axis] * full)
-        })
-    }
-
-    /// Makes `wave` the wave at `place` in a workgroup. What the hardware leaves undefined is poison.
-    pub(super) fn start(&self, wave: &mut Wave, group: [u32; 3], extent: [u32; 3], place: u32) {
-        let lanes = self.target.lanes();
+    /// What the waves of the workgroup `id` start with.
+    #[inline]
+    pub(super) fn start(&self, id: [u32; 3]) -> GroupStart<'_> {
+        let (mut sgpr, mut next) = (self.sgpr, field(self.rsrc2, 1, 5) as usize);
+        let mut extent = self.workgroup;
+        for axis in 0..3 {
+            // Workgroups at the grid's far edges may be smaller.
+            extent[axis] = extent[axis].min(self.grid[axis] - id[axis] * extent[axis]);
+            if field(self.rsrc2, 7 + axis as u32, 1) != 0 {
+                sgpr[next] = id[axis];
+                next += 1;
+            }
+        }
         let items: u32 = extent.iter().product();
-        let first = place * lanes;
-        let exec = u64::MAX >> (64 - (items - first).min(lanes));
-        wave.pc = self.entry;
+        GroupStart {
+            launch: self,
+            waves: items.div_ceil(self.target.lanes()),
+            items,
+            extent,
+            sgpr,
+            info_register: (field(self.rsrc2, 10, 1) != 0).then_some(next),
+        }
+    }
+}
+
+/// A workgroup that is starting.
+#[repr(C, align(64))]
+pub(super) struct GroupStart<'a> {
+    /// Aligned as a wave's are.
+    sgpr: [u32; 128],
+    pub(super) launch: &'a Launch,
+    pub(super) waves: u32,
+    items: u32,
+    extent: [u32; 3],
+    /// Takes a wave's place and their number, if the kernel asks for them.
+    info_register: Option<usize>,
+}
+
+impl GroupStart<'_> {
+    /// Makes `wave` the one at `place`. What the hardware leaves undefined is poison.
+    #[inline(always)]
+    pub(super) fn set_registers(&self, wave: &mut Wave, place: u32) {
+        let target = self.launch.target;
+        let mut first = place * target.lanes();
+        let exec = u64::MAX >> (64 - (self.items - first).min(target.lanes()));
+        wave.pc = self.launch.entry;
         wave.scc = false;
-        wave.mode = self.mode;
+        wave.mode = self.launch.mode;
         wave.trap_status = 0;
         wave.sgpr = self.sgpr;
         wave.sgpr[sreg::EXEC_LO] = exec as u32;
         wave.sgpr[sreg::EXEC_HI] = (exec >> 32) as u32;
-
-        let info = u32::from(place == 0) << 31 | place << 20 | items.div_ceil(lanes);
-        let mut next = field(self.rsrc2, 1, 5) as usize;
-        for (bit, value) in (7..).zip([group[0], group[1], group[2], info]) {
-            if field(self.rsrc2, bit, 1) != 0 {
-                wave.sgpr[next] = value;
-                next += 1;
-            }
+        if let Some(register) = self.info_register {
+            wave.sgpr[register] = u32::from(place == 0) << 31 | place << 20 | self.waves;
         }
-
-        for (bank, first) in wave.banks.iter_mut().zip((first..).step_by(ROW_LANES)) {
-            bytemuck::cast_slice_mut(&mut bank[1..self.target.vgprs as usize]).fill(POISON);
-            bank[0] = self.work_item_ids(first, extent);
+        for bank in &mut wave.banks {
+            bytemuck::cast_slice_mut(&mut bank[1..target.vgprs as usize]).fill(POISON);
+            bank[0] = self.work_item_ids(first);
+            first += ROW_LANES as u32;
         }
     }
 
     /// The ids of the work-items from `first` on, packed 10 bits to an axis.
-    fn work_item_ids(&self, first: u32, [width, height, depth]: [u32; 3]) -> Row {
+    #[inline(always)]
+    fn work_item_ids(&self, first: u32) -> Row {
+        let [width, height, depth] = self.extent;
         if height == 1 && depth == 1 {
             return Row(std::array::from_fn(|lane| first + lane as u32));
         }
-        let axes = field(self.rsrc2, 11, 2).min(2) + 1;
+        let axes = field(self.launch.rsrc2, 11, 2).min(2) + 1;
         let asked_for = (1 << (10 * axes)) - 1;
         let (mut x, mut y, mut z) = (
             first % width,

@@ -1,5 +1,6 @@
 //! A wave between its turns, and whether it is working or waiting.
 
+use super::launch::GroupStart;
 use super::waits::Scene;
 use crate::check::WaveCheck;
 use crate::exec::{self, Context, Findings, Lds, Polling, Probe, Scratch, Stop, Target, Trip};
@@ -7,9 +8,10 @@ use crate::memory::{ArgumentLoads, Bus, Memory, Trace, Viewer};
 use crate::scheduler::{Activity, Engine};
 use crate::wave::{Row, Wave, WaveSize};
 
-/// A turn lasts 2^n instructions, with n below this, rounded up to the end of a block. Short turns
-/// expose races, and long ones do most of the work.
+/// A turn lasts 2^n instructions, with n below this, rounded up to the end of a block.
 const TURN_BITS: u32 = 13;
+/// Long enough for most short kernels to end.
+const LONG_FIRST_TURN: u32 = 1 << 9;
 /// The turn of a wave that slept: long enough to poll and sleep again.
 const POLLING_TURN: u32 = 1 << 11;
 /// A wave that sleeps this often without a look at memory or the clock is not waiting but delaying,
@@ -68,7 +70,19 @@ pub(super) struct Surroundings<'a> {
 }
 
 impl Resident {
-    #[inline]
+    /// Makes it the wave at `place` in a workgroup that is starting.
+    #[inline(always)]
+    pub(super) fn start(&mut self, group: &GroupStart<'_>, place: u32) {
+        (self.place, self.state, self.quiet) = (place, State::Running, Quiet::default());
+        self.arguments = group.launch.arguments;
+        self.polling.forget();
+        for scratch in &mut self.scratch {
+            scratch.reset(group.launch.scratch_bytes);
+        }
+        group.set_registers(&mut self.wave, place);
+    }
+
+    #[inline(always)]
     pub(super) fn turn(&mut self, around: &mut Surroundings<'_>) -> Result<Activity, Box<Trip>> {
         around.engine.traffic.trace = Trace::default();
         let test_is_due = self.quiet.turns >= FIRST_SPIN_TEST && self.quiet.turns.is_power_of_two();
@@ -84,10 +98,27 @@ impl Resident {
             }
             State::Running | State::Spinning => self.run_lap(around)?,
         };
-        let trace = around.engine.traffic.trace;
+        Ok(self.judge(around.engine.traffic.trace))
+    }
+
+    /// The first turn of a wave that is given time to end in it.
+    #[inline(always)]
+    pub(super) fn long_first_turn(
+        &mut self,
+        around: &mut Surroundings<'_>,
+    ) -> Result<(), Box<Trip>> {
+        around.engine.traffic.trace = Trace::default();
+        self.state = self.run(LONG_FIRST_TURN, around)?;
+        self.judge(around.engine.traffic.trace);
+        Ok(())
+    }
+
+    /// What the turn that left `trace` amounts to.
+    #[inline(always)]
+    fn judge(&mut self, trace: Trace) -> Activity {
         if trace.changed {
             self.quiet = Quiet::default();
-            return Ok(Activity::Busy);
+            return Activity::Busy;
         }
         let quiet = &mut self.quiet;
         quiet.turns = quiet.turns.wrapping_add(1);
@@ -96,16 +127,17 @@ impl Resident {
             false => quiet.turns_since_read.saturating_add(1),
         };
         quiet.watched |= trace.watched;
-        Ok(match self.state {
+        match self.state {
             State::Spinning => Activity::Polling,
             State::Sleeping if quiet.turns_since_read < LONGEST_BACKOFF => Activity::Polling,
             State::Running if quiet.watched && quiet.turns_since_read < LONGEST_BACKOFF => {
                 Activity::Watching
             }
             _ => Activity::Busy,
-        })
+        }
     }
 
+    #[inline(always)]
     fn run(&mut self, budget: u32, around: &mut Surroundings<'_>) -> Result<State, Box<Trip>> {
         let engine = &mut *around.engine;
         engine.traffic.arguments = self.arguments;
@@ -199,13 +231,13 @@ pub(crate) struct RegisterPool {
 }
 
 impl RegisterPool {
-    /// A running wave whose registers are yet to be set.
-    pub(super) fn take(&mut self, size: WaveSize, place: u32, scratch_bytes: u32) -> Box<Resident> {
-        let banks = 1 + usize::from(size == WaveSize::Wave64);
-        let mut resident = self.spare[banks - 1].pop().unwrap_or_else(|| {
+    /// A wave that is yet to be [started](Resident::start).
+    pub(super) fn take(&mut self, size: WaveSize) -> Box<Resident> {
+        let spare = &mut self.spare[usize::from(size == WaveSize::Wave64)];
+        spare.pop().unwrap_or_else(|| {
             Box::new(Resident {
                 wave: Wave::new(size),
-                place,
+                place: 0,
                 state: State::default(),
                 arguments: ArgumentLoads::default(),
                 check: None,
@@ -214,14 +246,7 @@ impl RegisterPool {
                 polling: Polling::default(),
                 scratch: Default::default(),
             })
-        });
-        (resident.place, resident.state, resident.quiet) =
-            (place, State::Running, Quiet::default());
-        resident.polling = Polling::default();
-        for scratch in &mut resident.scratch {
-            scratch.reset(scratch_bytes);
-        }
-        resident
+        })
     }
 
     pub(super) fn give(&mut self, mut resident: Box<Resident>) {

@@ -7,6 +7,7 @@ mod faults;
 mod fences;
 mod formats;
 mod instructions;
+mod large_grids;
 mod mappings;
 mod programs;
 mod queues;

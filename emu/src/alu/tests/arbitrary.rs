@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::encodings::{Operands, opcodes};
-use super::{SIZES, builds, machines, new_wave, set_exec};
+use super::{SIZES, USUAL_MODE, builds, machines, new_wave, set_exec};
 use crate::alu::{Inst, decode};
 use crate::wave::{Wave, WaveSize, sreg};
 
@@ -20,15 +20,8 @@ pub(crate) fn random_wave(size: WaveSize, bits: u32, rng: &mut Rng) -> Wave {
     wave
 }
 
-fn copy(wave: &Wave) -> Wave {
-    Wave {
-        banks: wave.banks.clone(),
-        ..*wave
-    }
-}
-
 /// The vector registers in which two waves differ, each with its lanes that do.
-fn changes(before: &Wave, after: &Wave) -> Vec<(usize, u64)> {
+pub(super) fn changes(before: &Wave, after: &Wave) -> Vec<(usize, u64)> {
     let mut changes = Vec::new();
     for (bank, (before, after)) in before.banks.iter().zip(&after.banks).enumerate() {
         for (register, (before, after)) in before.iter().zip(after).enumerate() {
@@ -102,17 +95,22 @@ fn all_builds_agree() {
             if insts[0].mnemonic() == "s_getreg_b32" {
                 return;
             }
-            start.mode = if rng.bool() { 0x3f0 } else { rng.u32(..) };
             start.sgpr[sreg::M0] = rng.u32(..8);
-            set_exec(&mut start, if rng.bool() { u64::MAX } else { rng.u64(..) });
-            let [general, others @ ..] = insts.map(|inst| {
-                let mut wave = copy(&start);
-                inst.execute(&mut wave);
-                wave
-            });
-            for other in others {
-                assert_eq!(changes(&general, &other), [], "{words:08x?}");
-                assert_eq!(general.sgpr, other.sgpr, "{words:08x?}");
+            let mode = if rng.bool() { USUAL_MODE } else { rng.u32(..) };
+            let exec = if rng.bool() { u64::MAX } else { rng.u64(..) };
+            // The quickest drivers serve only the first.
+            for (mode, exec) in [(USUAL_MODE, u64::MAX), (mode, exec)] {
+                start.mode = mode;
+                set_exec(&mut start, exec);
+                let [general, others @ ..] = insts.each_ref().map(|inst| {
+                    let mut wave = start.clone();
+                    inst.execute(&mut wave);
+                    wave
+                });
+                for other in others {
+                    assert_eq!(changes(&general, &other), [], "{words:08x?}");
+                    assert_eq!(general.sgpr, other.sgpr, "{words:08x?}");
+                }
             }
         });
     }
@@ -125,7 +123,7 @@ fn only_active_lanes_of_the_registers_named_are_written() {
         start.sgpr[sreg::M0] = 0;
         for_each_instruction(size, |words, [.., inst], rng| {
             set_exec(&mut start, rng.u64(..));
-            let mut wave = copy(&start);
+            let mut wave = start.clone();
             inst.execute(&mut wave);
             let name = inst.mnemonic();
             let ignores_exec = name == "v_writelane_b32" || name.starts_with("v_wmma");

@@ -6,6 +6,7 @@ mod compiled;
 mod decoder;
 mod division;
 mod encodings;
+mod joined;
 mod lanes;
 mod manual;
 mod rounding;

@@ -4,7 +4,7 @@ use super::dpp::Dpp;
 use super::modifiers::{InputModifiers, OutputModifiers};
 use super::ops::{Form, Op, SATURATE};
 use super::rules::{self, ScalarBus};
-use super::{Dest, Place, Simd, Source, Step, direct, execute};
+use super::{Dest, Place, Simd, Source, Step, direct, execute, inlined};
 use crate::alu::Refusal;
 use crate::alu::mode::Mode;
 use crate::alu::operand::{INLINE_FLOAT_CODES, LITERAL, Sgpr, Uniform};
@@ -124,27 +124,32 @@ impl Binder {
             .iter()
             .map(|source| source.ty)
             .chain([signature.result]);
+        let kernel = clamped.or(flagless).unwrap_or(op.kernel);
+        let general = execute::general_driver(self.simd);
         let mut step = Step {
-            driver: execute::general_driver(self.simd),
-            kernel: self
-                .simd
-                .choose(clamped.or(flagless).unwrap_or(op.kernel).builds),
+            driver: general,
+            kernel: self.simd.choose(kernel.builds),
             simd: self.simd,
             sources,
             dest: self.dest(op, &fields)?,
             route: direct::Route::default(),
+            shortcut: inlined::Shortcut {
+                scalar: Uniform::ZERO,
+                otherwise: general,
+            },
             flags_in,
             scalar_dest,
             variant: op.variant | fields.variant | if saturates { SATURATE } else { 0 },
             mode_bits: types.fold(0, |bits, ty| bits | Mode::bits_for(ty)),
             keeps_denormals: op.keeps_denormals,
+            is_clamped: clamped.is_some(),
             exact: op.exact,
             dpp: fields.dpp.clone().map(Box::new),
         };
         rules::check(op, &fields, &step, &self.bus)?;
         match op.driver {
             Some(driver) => step.driver = driver,
-            None => direct::speed_up(&mut step, self.size),
+            None => direct::speed_up(&mut step, kernel.inlined, self.size),
         }
         Ok(step)
     }

@@ -6,6 +6,7 @@ use std::fmt;
 use std::mem::MaybeUninit;
 
 use super::execute::{context, general_driver, merge};
+use super::inlined::{self, Drivers};
 use super::kernel::{Context, builds};
 use super::modifiers::{Rows, ZEROS};
 use super::{Place, Source, Step};
@@ -70,6 +71,20 @@ impl Route {
         route
     }
 
+    /// Whether a source can be read where it lies.
+    pub(super) fn is_ready(&self, index: usize) -> bool {
+        !self.staged[index] && self.scalar.is_none_or(|(at, _)| usize::from(at) != index)
+    }
+
+    /// Where a source that is not staged lies, given the first of a bank's `registers`.
+    #[inline(always)]
+    pub(super) fn rows(&self, index: usize, registers: *const Row) -> *const Row {
+        match &self.uniform[index] {
+            Some(rows) => rows.as_ptr().cast_const().cast(),
+            None => registers.wrapping_add(self.registers[index].into()),
+        }
+    }
+
     fn preparation(&self) -> u8 {
         match self.scalar {
             Some(_) => ONE_SCALAR,
@@ -89,7 +104,7 @@ fn plain_scalar(source: &Source) -> Option<Sgpr> {
 }
 
 /// Gives `step` the quickest driver that can run it.
-pub(super) fn speed_up(step: &mut Step, size: WaveSize) {
+pub(super) fn speed_up(step: &mut Step, inlined: Option<Drivers>, size: WaveSize) {
     let widens = step.sources.iter().any(|source| source.modifiers.widen);
     if widens || step.dpp.is_some() || step.dest.modifiers.any() || !step.simd.has_quick_drivers {
         return;
@@ -110,6 +125,9 @@ pub(super) fn speed_up(step: &mut Step, size: WaveSize) {
     }
     step.route = Route::new(&step.sources);
     step.driver = step.simd.choose(drivers!(Wave32: 1, Wave64: 2));
+    if let Some(drivers) = inlined {
+        inlined::speed_up(step, drivers, size);
+    }
 }
 
 #[inline(always)]
@@ -139,22 +157,18 @@ fn run_bank<const SOURCES: u8>(step: &Step, wave: &mut Wave, bank: usize) -> u32
     let exec = wave.sgpr[sreg::EXEC_LO + bank];
     let context = context(step, wave, bank);
     let mut stages = [const { MaybeUninit::<Rows>::uninit() }; 3];
-    let mut elsewhere = [None; 3];
+    let mut copies = [None; 3];
     for (index, stage) in stages.iter_mut().enumerate() {
-        elsewhere[index] = match SOURCES == STAGED && step.route.staged[index] {
-            true => Some(copy(&step.sources[index], wave, bank, stage)),
-            false => {
-                (step.route.uniform[index].as_ref()).map(|rows| rows.as_ptr().cast_const().cast())
-            }
-        };
+        if SOURCES == STAGED && step.route.staged[index] {
+            copies[index] = Some(copy(&step.sources[index], wave, bank, stage));
+        }
     }
     let registers = wave.banks[bank].as_mut_ptr();
     // SAFETY: a step's registers lie within the bank, and each operand has the rows of its type,
     // which is the kernel's. `Simd` chose a build that this host can run.
     unsafe {
-        let [a, b, c] = [0, 1, 2].map(|index| {
-            elsewhere[index].unwrap_or(registers.add(step.route.registers[index].into()))
-        });
+        let [a, b, c] =
+            [0, 1, 2].map(|index| copies[index].unwrap_or(step.route.rows(index, registers)));
         let dest = registers.add(step.dest.vgpr.into());
         if exec == u32::MAX && !step.dest.ty.is_half() {
             (step.kernel)(a, b, c, dest, context)

@@ -2,6 +2,7 @@
 
 use std::slice;
 
+use super::inlined::Drivers;
 use crate::alu::value::{Outcome, Signature, Type, Value};
 use crate::wave::{ROW_LANES, Row};
 
@@ -39,7 +40,6 @@ impl Simd {
     }
 
     /// Whether to use AVX2 and FMA, which the host then has.
-    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub(crate) fn has_avx2(self) -> bool {
         self.avx2
@@ -94,14 +94,25 @@ pub(super) struct Context {
 
 /// One lane's view of a row's operands. As a parameter it gives a lane function its context.
 #[derive(Clone, Copy)]
-pub(super) struct Lane<'a> {
-    sources: [&'a [Row]; 3],
-    taken: usize,
+pub(super) struct Lane {
+    /// The sources that no parameter has taken yet.
+    sources: [u64; 3],
     index: usize,
+    flag: bool,
     pub(super) context: Context,
 }
 
-impl Lane<'_> {
+impl Lane {
+    #[inline(always)]
+    pub(super) fn new(sources: [u64; 3], index: usize, flag: bool, context: Context) -> Self {
+        Self {
+            sources,
+            index,
+            flag,
+            context,
+        }
+    }
+
     /// The bits below this lane's in the low (0) or high (1) word of a lane mask.
     #[inline(always)]
     pub(super) fn lower_lanes(self, word: u8) -> u32 {
@@ -124,35 +135,30 @@ impl Lane<'_> {
 }
 
 /// A parameter of a lane function.
-pub(super) trait Parameter<'a> {
+pub(super) trait Parameter {
     const SOURCE: Type;
-    fn take(lane: &mut Lane<'a>) -> Self;
+    fn take(lane: &mut Lane) -> Self;
 }
 
-impl<T: Value> Parameter<'_> for T {
+impl<T: Value> Parameter for T {
     const SOURCE: Type = T::TYPE;
     #[inline(always)]
     fn take(lane: &mut Lane) -> Self {
-        let rows = lane.sources[lane.taken];
-        lane.taken += 1;
-        let high = if const { T::TYPE.registers() == 2 } {
-            rows[1].0[lane.index]
-        } else {
-            0
-        };
-        T::from_raw(u64::from(rows[0].0[lane.index]) | u64::from(high) << 32)
+        let [first, second, third] = lane.sources;
+        lane.sources = [second, third, 0];
+        T::from_raw(first)
     }
 }
 
-impl Parameter<'_> for bool {
+impl Parameter for bool {
     const SOURCE: Type = Type::Flag;
     #[inline(always)]
     fn take(lane: &mut Lane) -> Self {
-        lane.context.flags & LANE_BITS[lane.index] != 0
+        lane.flag
     }
 }
 
-impl<'a> Parameter<'a> for Lane<'a> {
+impl Parameter for Lane {
     const SOURCE: Type = Type::None;
     #[inline(always)]
     fn take(lane: &mut Self) -> Self {
@@ -179,6 +185,7 @@ pub(super) type RowFn = unsafe fn(*const Row, *const Row, *const Row, *mut Row, 
 pub(super) struct Kernel {
     pub(super) signature: Signature,
     pub(super) builds: [RowFn; 2],
+    pub(super) inlined: Option<Drivers>,
 }
 
 impl Kernel {
@@ -187,6 +194,7 @@ impl Kernel {
         Self {
             signature: F::SIGNATURE,
             builds: [portable::<F>, avx2::<F>],
+            inlined: Drivers::of::<F>(),
         }
     }
 
@@ -195,6 +203,7 @@ impl Kernel {
         Self {
             signature: F::SIGNATURE,
             builds: [shared::<F>; 2],
+            inlined: None,
         }
     }
 }
@@ -220,12 +229,10 @@ unsafe fn for_each_lane(
     let (mut low, mut high, mut flags) = (Row([0; ROW_LANES]), Row([0; ROW_LANES]), 0);
     let mut index = 0;
     while index < ROW_LANES {
-        let (value, flag) = apply(Lane {
-            sources,
-            taken: 0,
-            index,
-            context,
-        });
+        let [a, b, c] = sources;
+        let values = [lane_of(a, index), lane_of(b, index), lane_of(c, index)];
+        let flag = context.flags & LANE_BITS[index] != 0;
+        let (value, flag) = apply(Lane::new(values, index, flag, context));
         low.0[index] = value as u32;
         high.0[index] = (value >> 32) as u32;
         flags |= LANE_BITS[index] & u32::from(flag).wrapping_neg();
@@ -243,8 +250,18 @@ unsafe fn for_each_lane(
     flags
 }
 
+/// One lane of a source.
+#[inline(always)]
+fn lane_of(rows: &[Row], index: usize) -> u64 {
+    match rows {
+        [] => 0,
+        [low, high] => u64::from(low.0[index]) | u64::from(high.0[index]) << 32,
+        [low, ..] => low.0[index].into(),
+    }
+}
+
 /// How many rows each source and the destination have.
-const fn row_counts(signature: Signature) -> [usize; 4] {
+pub(super) const fn row_counts(signature: Signature) -> [usize; 4] {
     let [a, b, c, _] = signature.sources;
     [
         a.registers(),

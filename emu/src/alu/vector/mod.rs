@@ -3,14 +3,19 @@
 //! [`ops`] says what each operation does in one lane, and [`kernel`] makes that a loop over 32.
 //! [`encoding`] reads the fields of each format, [`bind`] joins them to an operation as a [`Step`]
 //! within the hardware's [`rules`], and [`execute`] does what all steps share: operands, modifiers
-//! and EXEC. [`direct`] does the same more quickly for the common steps.
+//! and EXEC. [`direct`] does the same more quickly for the common steps, and [`inlined`] for the
+//! commonest.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod bind;
 mod direct;
 mod dpp;
 mod encoding;
 mod execute;
+mod inlined;
 mod kernel;
+pub(super) mod long_add;
 mod modifiers;
 mod ops;
 mod rules;
@@ -66,6 +71,7 @@ pub(super) struct Step {
     sources: [Source; 3],
     dest: Dest,
     route: direct::Route,
+    shortcut: inlined::Shortcut,
     flags_in: Sgpr,
     /// Takes the lanes' flags, or the one value of an operation that reads a lane.
     scalar_dest: Option<Sgpr>,
@@ -73,6 +79,8 @@ pub(super) struct Step {
     /// The bits of MODE that bear on the result.
     mode_bits: u32,
     keeps_denormals: bool,
+    /// Whether `kernel` is the one for the CLAMP bit.
+    is_clamped: bool,
     exact: Option<fn([f64; 3]) -> Exact>,
     dpp: Option<Box<Dpp>>,
 }
@@ -112,6 +120,11 @@ impl Pair {
             entangled: steps[1].reads_result_of(&steps[0]),
             steps,
         }
+    }
+
+    /// Its steps, if they can run one after the other.
+    pub(super) fn in_order(&self) -> Option<&[Step]> {
+        (!self.entangled).then_some(&self.steps)
     }
 
     #[inline(always)]

@@ -61,14 +61,28 @@ static FAMILIES: &[Family] = families! {
     hot 32 float f64 (a: f64, b: f64, lane: Lane) = holds(a, b, lane);
     hot 49 short i16 (a: i16, b: i16, lane: Lane) = holds(a, b, lane);
     hot 57 short u16 (a: u16, b: u16, lane: Lane) = holds(a, b, lane);
-    hot 64 integer i32 (a: i32, b: i32, lane: Lane) = holds(a, b, lane);
-    hot 72 integer u32 (a: u32, b: u32, lane: Lane) = holds(a, b, lane);
+    cold 64 integer i32 (a: i32, b: i32, lane: Lane) = holds(a, b, lane);
+    cold 72 integer u32 (a: u32, b: u32, lane: Lane) = holds(a, b, lane);
     hot 80 integer i64 (a: i64, b: i64, lane: Lane) = holds(a, b, lane);
     hot 88 integer u64 (a: u64, b: u64, lane: Lane) = holds(a, b, lane);
     cold 125 class f16 (a: F16, classes: u16) = is_in_class(a, classes.into());
     hot 126 class f32 (a: f32, classes: u32) = is_in_class(a, classes);
     cold 127 class f64 (a: f64, classes: u32) = is_in_class(a, classes);
 };
+
+/// The commonest comparisons, of 32-bit integers, have a kernel for each relation.
+fn own_kernel(opcode: u32) -> Option<Kernel> {
+    macro_rules! table {
+        ($($signed:literal $unsigned:literal $relation:tt;)*) => {
+            match opcode {
+                $($signed => Some(const { kernel!(hot (a: i32, b: i32) -> bool = a $relation b) }),
+                $unsigned => Some(const { kernel!(hot (a: u32, b: u32) -> bool = a $relation b) }),)*
+                _ => None,
+            }
+        };
+    }
+    table! { 65 73 <; 66 74 ==; 67 75 <=; 68 76 >; 69 77 !=; 70 78 >=; }
+}
 
 pub(super) fn find(opcode: u32) -> Option<Op> {
     let (plain, writes_exec) = (opcode & !CMPX, opcode & CMPX != 0);
@@ -86,7 +100,7 @@ pub(super) fn find(opcode: u32) -> Option<Op> {
         ..Op::new(
             Code::Vopc(opcode),
             names[usize::from(writes_exec)],
-            family.kernel,
+            own_kernel(plain).unwrap_or(family.kernel),
         )
     })
 }

@@ -79,7 +79,7 @@ pub(super) static OPS: &[Op] = ops! {
     hot Vop2(24) v_lshlrev_b32(by: u32, a: u32) -> u32 = a.wrapping_shl(by);
     hot Vop2(25) v_lshrrev_b32(by: u32, a: u32) -> u32 = a.wrapping_shr(by);
     hot Vop2(26) v_ashrrev_i32(by: u32, a: i32) -> i32 = a.wrapping_shr(by);
-    hot Vop3(828) v_lshlrev_b64(by: u32, a: u64) -> u64 = a.wrapping_shl(by), .form(Form::WideShift);
+    hot Vop3(828) v_lshlrev_b64(by: u32, a: u64) -> u64 = shift_left(a, by % 64), .form(Form::WideShift);
     hot Vop3(829) v_lshrrev_b64(by: u32, a: u64) -> u64 = a.wrapping_shr(by), .form(Form::WideShift);
     hot Vop3(830) v_ashrrev_i64(by: u32, a: i64) -> i64 = a.wrapping_shr(by), .form(Form::WideShift);
     hot Vop3(582) v_lshl_add_u32(a: u32, by: u32, c: u32) -> u32 = a.wrapping_shl(by).wrapping_add(c);
@@ -190,6 +190,15 @@ fn u24(value: i32) -> i32 {
 #[inline(always)]
 fn median<T: Ord + Copy>(a: T, b: T, c: T) -> T {
     a.min(b).max(a.max(b).min(c))
+}
+
+/// It works on the halves, which is how rows hold them.
+#[inline(always)]
+fn shift_left(value: u64, by: u32) -> u64 {
+    let (low, high) = (value as u32, (value >> 32) as u32);
+    let carried =
+        low.unbounded_shr(32u32.wrapping_sub(by)) | low.unbounded_shl(by.wrapping_sub(32));
+    u64::from(low.unbounded_shl(by)) | u64::from(high.unbounded_shl(by) | carried) << 32
 }
 
 /// The low word of `high:low >> by % 32`.
