@@ -1,6 +1,7 @@
 //! Builds the tests' kernels with clang.
 
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
@@ -32,7 +33,11 @@ pub fn pipe_unchecked(command: &mut Command, input: &str) -> Output {
 fn pipe(command: &mut Command, input: &str) {
     let output = pipe_unchecked(command, input);
     let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success(), "{command:?} failed:\n{errors}");
+    assert!(
+        output.status.success(),
+        "{command:?} ended with {}:\n{errors}",
+        output.status
+    );
 }
 
 /// How a kernel is compiled.
@@ -124,6 +129,18 @@ fn clang(output: &Path) -> Command {
         prelude,
     ]);
     clang.args(["-x", "c", "-", "-o"]).arg(output);
+    // LLVM 22 never finishes some random programs.
+    let seconds = libc::rlimit {
+        rlim_cur: 60,
+        rlim_max: 60,
+    };
+    // SAFETY: `setrlimit` may be called between a fork and an exec, and `seconds` is valid.
+    unsafe {
+        clang.pre_exec(move || {
+            libc::setrlimit(libc::RLIMIT_CPU, &seconds);
+            Ok(())
+        })
+    };
     clang
 }
 
