@@ -99,6 +99,13 @@ const BENCHMARKS: &[Benchmark] = &[
         minutes: 2,
     },
     Benchmark {
+        name: "install",
+        program: Program::CargoBench("--package xtask --bench install --profile dev"),
+        needs: &[Need::Rocm],
+        part_needs: &[],
+        minutes: 12,
+    },
+    Benchmark {
         name: "fences",
         program: Program::CargoBench("--package xtask --bench fences --profile dev"),
         needs: &[Need::Llvm],

@@ -4,6 +4,7 @@ mod emulate;
 mod failure;
 mod info;
 mod inspect;
+mod new;
 mod number;
 mod replay;
 mod run;
@@ -22,6 +23,8 @@ const WRONG_USAGE: u8 = 2;
 #[derive(Parser)]
 #[command(name = "aqlrt", version)]
 enum Command {
+    /// Make a project with a kernel, a host call, a child launch and a test
+    New(new::Arguments),
     /// Describe the GPUs, their memory and their links, or say why there is none
     Info(info::Arguments),
     /// Describe the kernels in a file, and list their instructions
@@ -55,6 +58,7 @@ fn refuse(usage: &clap::Error) -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode, Box<dyn Error>> {
     match command {
+        Command::New(arguments) => Ok(failure::status(new::run(&arguments))),
         Command::Info(arguments) => Ok(info::run(arguments)?),
         Command::Inspect(arguments) => Ok(inspect::run(arguments)?),
         Command::Run(arguments) => Ok(failure::status(run::run(&arguments))),
