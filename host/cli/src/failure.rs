@@ -1,4 +1,4 @@
-//! Why a command that runs a kernel failed, and the status that says whose fault that was.
+//! Why a command failed, and the status that says whose fault that was.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -8,6 +8,9 @@ use std::time::Duration;
 
 use aqlrt::ErrorKind;
 use aqlrt::code::Plain;
+use clap::builder::Styles;
+
+use crate::terminal;
 
 /// How long a runtime gets to shut down after a failed launch.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(2);
@@ -59,7 +62,12 @@ impl From<aqlrt::Error> for Failure {
 
 /// Unlike `eprintln!`, it leaves the exit status alone if stderr is a closed pipe or a full disk.
 pub(crate) fn complain(cause: impl Display) {
-    let _ = writeln!(io::stderr(), "error: {cause}");
+    let styles = match terminal::has_colour(&io::stderr()) {
+        true => Styles::styled(),
+        false => Styles::plain(),
+    };
+    let style = styles.get_error();
+    let _ = writeln!(io::stderr(), "{style}error:{style:#} {cause}");
 }
 
 /// Reports a failure, if `outcome` is one.

@@ -1,27 +1,39 @@
 //! The `aqlrt` program. It exits with 0 on success, 1 if the work failed, and 2 for wrong usage.
 
+mod completions;
 mod emulate;
 mod failure;
 mod info;
 mod inspect;
+mod interruption;
 mod new;
 mod number;
+mod progress;
 mod replay;
 mod run;
+mod stdout;
+mod terminal;
+mod usage;
 
 use std::error::Error;
-use std::io::{self, Write};
 use std::process::ExitCode;
 
-use aqlrt::code::Plain;
 use clap::Parser;
 
 /// The status for wrong usage, which is also clap's.
 const WRONG_USAGE: u8 = 2;
 
+const EXAMPLES: &str = "\
+Examples:
+  aqlrt new demo                     A project to start from
+  aqlrt info                         Which GPUs there are
+  aqlrt inspect target/debug/demo    What kernels a program holds
+  aqlrt emulate -- ./hip_program     Run it without a GPU
+  aqlrt run --help                   More on one command";
+
 /// Tools for AMD GPUs, real and emulated.
 #[derive(Parser)]
-#[command(name = "aqlrt", version)]
+#[command(name = "aqlrt", version, after_help = EXAMPLES)]
 enum Command {
     /// Make a project with a kernel, a host call, a child launch and a test
     New(new::Arguments),
@@ -35,34 +47,28 @@ enum Command {
     Replay(replay::Arguments),
     /// Run an HSA or HIP program on emulated gfx1100 GPUs
     Emulate(emulate::Arguments),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
-    match Command::try_parse() {
+    match usage::parse() {
         Ok(command) => run(command).unwrap_or_else(|error| {
             failure::complain(error);
             ExitCode::FAILURE
         }),
-        Err(usage) if usage.use_stderr() => refuse(&usage),
-        Err(help) => help.exit(),
+        Err(status) => status,
     }
-}
-
-/// clap quotes a wrong argument as it is, and that may be the name of a file that a shell found.
-fn refuse(usage: &clap::Error) -> ExitCode {
-    for line in usage.to_string().split_terminator('\n') {
-        let _ = writeln!(io::stderr(), "{}", Plain(line));
-    }
-    WRONG_USAGE.into()
 }
 
 fn run(command: Command) -> Result<ExitCode, Box<dyn Error>> {
     match command {
         Command::New(arguments) => Ok(failure::status(new::run(&arguments))),
-        Command::Info(arguments) => Ok(info::run(arguments)?),
+        Command::Info(arguments) => Ok(failure::status(info::run(arguments))),
         Command::Inspect(arguments) => Ok(inspect::run(arguments)?),
         Command::Run(arguments) => Ok(failure::status(run::run(&arguments))),
         Command::Replay(arguments) => Ok(failure::status(replay::run(&arguments))),
         Command::Emulate(arguments) => Ok(emulate::run(arguments)?),
+        Command::Completions(arguments) => Ok(failure::status(completions::run(arguments))),
     }
 }

@@ -91,6 +91,21 @@ pub fn linger(flag: &[AtomicU32]) {
     while flag[0].load(Relaxed) == 0 {}
 }
 
+/// Prints for ever, half a line at a time.
+#[kernel(single)]
+pub fn dawdle(ticks: u64) {
+    let pause = || {
+        let start = aqlrt_device::clock::now();
+        while start.elapsed().0 < ticks {}
+    };
+    loop {
+        pause();
+        print!("a");
+        pause();
+        println!("b");
+    }
+}
+
 #[kernel(single)]
 pub fn delegate<'t>(child: Launcher<'t, affine>, data: &'t mut [u32]) {
     child.launch(Grid::linear(data.len(), 64), (2, 1, data));

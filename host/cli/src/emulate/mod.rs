@@ -14,7 +14,14 @@ use library::Library;
 
 const UNPOOLED: &str = "HSA_DISABLE_FRAGMENT_ALLOCATOR";
 
+const EXAMPLES: &str = "\
+Examples:
+  aqlrt emulate -- cargo test
+  aqlrt emulate --gpus 4 -- ./hip_program input.txt
+  AQLRT_EMU_CHECK=1 aqlrt emulate -- ./hsa_program";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     /// How many GPUs there are [default: AQLRT_EMU_GPUS, or 2]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]

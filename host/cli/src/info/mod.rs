@@ -4,25 +4,25 @@ mod json;
 mod text;
 
 use std::env;
-use std::io::{self, Write};
-use std::process::ExitCode;
 
 use aqlrt::info::System;
-use aqlrt::{Backend, ErrorKind, Runtime};
+use aqlrt::{Backend, Runtime};
+
+use crate::failure::Failure;
+use crate::stdout;
+
+const EXAMPLES: &str = "\
+Examples:
+  aqlrt info
+  aqlrt info --json > machine.json
+  aqlrt emulate --gpus 4 -- aqlrt info";
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     /// Print one JSON object, for programs to read
     #[arg(long)]
     json: bool,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
-    #[error(transparent)]
-    Runtime(#[from] aqlrt::Error),
-    #[error("cannot write to standard output: {0}")]
-    Output(io::Error),
 }
 
 struct Report {
@@ -51,21 +51,10 @@ fn why_not_rocr() -> String {
     }
 }
 
-pub(crate) fn run(Arguments { json }: Arguments) -> Result<ExitCode, Error> {
-    let report = match Report::gather() {
-        Err(setting) if setting.kind() == ErrorKind::InvalidInput => {
-            crate::failure::complain(setting);
-            return Ok(crate::WRONG_USAGE.into());
-        }
-        report => report?,
-    };
-    let output = if json {
-        format!("{:#}\n", json::report(&report))
-    } else {
-        text::report(&report)
-    };
-    match io::stdout().write_all(output.as_bytes()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::Output(cause)),
-        _ => Ok(ExitCode::SUCCESS),
-    }
+pub(crate) fn run(Arguments { json }: Arguments) -> Result<(), Failure> {
+    let report = Report::gather()?;
+    stdout::print(match json {
+        true => format!("{:#}\n", json::report(&report)),
+        false => text::report(&report),
+    })
 }

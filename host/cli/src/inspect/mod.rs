@@ -13,7 +13,14 @@ use aqlrt::code::{File, Plain};
 
 use report::Report;
 
+const EXAMPLES: &str = "\
+Examples:
+  aqlrt inspect target/debug/demo
+  aqlrt inspect libkernels.so --json
+  aqlrt inspect kernels.hsaco --disassemble | less";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     /// A code object, an offload bundle, or a program or library with HIP kernels
     file: PathBuf,

@@ -11,6 +11,7 @@ use aqlrt::code::Plain;
 use aqlrt::{Backend, Runtime};
 
 use crate::failure::Failure;
+use crate::interruption::Postponed;
 use name::Name;
 use source::Source;
 
@@ -112,6 +113,7 @@ fn write_project(directory: &Path, words: &[(&str, String)]) -> Result<(), Failu
         };
         Failure::Work(format!("cannot make `{}`: {remedy}", Plain(&shown)))
     };
+    let _interruption = Postponed::new();
     fs::create_dir(directory).map_err(refuse)?;
     let written = TEMPLATE.iter().try_for_each(|(file, text)| {
         let file = directory.join(file);

@@ -11,6 +11,7 @@ use super::Arguments;
 use super::argument::{self, Argument, Contents};
 use super::profile::Stream;
 use crate::failure::{Failure, timed_out};
+use crate::progress;
 
 /// What each output is to hold, in order, and the capture if one was asked for.
 pub(super) fn launch(
@@ -19,7 +20,8 @@ pub(super) fn launch(
     report_to: Stream,
 ) -> Result<(Vec<Vec<u8>>, Option<Capture>), Failure> {
     let gpu = runtime.gpu(0)?;
-    let module = Module::open(&gpu, &command.file).map_err(Failure::work)?;
+    let module = progress::during("loading", || Module::open(&gpu, &command.file));
+    let module = module.map_err(Failure::work)?;
     let kernel = module.kernel(&command.kernel)?;
     let buffers = command.arguments.iter().map(|it| buffer(&gpu, it));
     let mut buffers = buffers.collect::<Result<Vec<_>, _>>()?;
@@ -85,7 +87,7 @@ fn wait(
 ) -> Result<(), Failure> {
     let timeout = command.timeout.unwrap_or(Duration::MAX);
     let report = || profiling.map_or(Ok(()), |(sampler, to)| to.print(&sampler.stop()?));
-    match launch.wait_timeout(timeout) {
+    match progress::during("running", || launch.wait_timeout(timeout)) {
         Ok(_) => report(),
         Err(cause) if cause.kind() == ErrorKind::Timeout => {
             let failure = Failure::of_launch(timed_out(&command.kernel, timeout, &cause));

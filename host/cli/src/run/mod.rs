@@ -2,7 +2,6 @@
 
 mod argument;
 mod destination;
-mod interruption;
 mod launch;
 mod outputs;
 mod profile;
@@ -13,17 +12,18 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use aqlrt::capture;
 use aqlrt::code::Plain;
 use aqlrt::profile::Interval;
-use aqlrt::{Runtime, capture};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
 use crate::failure::Failure;
-use crate::number;
+use crate::interruption::Postponed;
+use crate::{number, progress};
 use argument::Argument;
 use destination::Destination;
 
-const ARGUMENTS: &str = "\
+const ARGUMENTS_AND_EXAMPLES: &str = "\
 Each ARG is one of:
   u32:5                   A number: u8 to u64, i8 to i64, f32 or f64
   in:PATH                 A buffer that holds the file's bytes
@@ -32,10 +32,16 @@ Each ARG is one of:
   bytes:PATH              A struct or a vector, by value
   lds:BYTES               An OpenCL `local` pointer
   null                    A null pointer
-A Rust slice is a buffer and then its length in elements, as a u64.";
+A Rust slice is a buffer and then its length in elements, as a u64.
+
+Examples:
+  aqlrt run scale.co scale --grid 4 --workgroup 4 in:x.bin out:y.bin:16 f32:2.5
+  aqlrt run target/debug/demo double --grid 64 --workgroup 64 inout:x.bin:x.bin u64:64
+  aqlrt run blur.co blur --grid 512,512 --workgroup 16,16 inout:a.bin:b.bin --profile
+  aqlrt run sum.co sum --grid 256 --workgroup 64 in:x.bin out:sum.bin:4 --capture saved";
 
 #[derive(clap::Args)]
-#[command(after_help = ARGUMENTS)]
+#[command(after_help = ARGUMENTS_AND_EXAMPLES)]
 pub(crate) struct Arguments {
     /// A code object, an offload bundle, or a program or library with HIP kernels
     file: PathBuf,
@@ -66,7 +72,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "N[us|cycles]", requires = "profile", value_parser = profile::interval)]
     interval: Option<Interval>,
     /// Save the launch for `aqlrt replay`
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     capture: Option<PathBuf>,
     /// The kernel's arguments, in order
     #[arg(value_name = "ARG", value_parser = OsStringValueParser::new().try_map(Argument::parse))]
@@ -74,6 +80,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<(), Failure> {
+    // Each check makes a folder and removes it.
+    let interruption = Postponed::new();
     let outputs = arguments.arguments.iter().filter_map(Argument::output);
     let destinations = (outputs.chain(arguments.trace.as_deref())).map(Destination::check);
     let destinations = destinations.collect::<Result<Vec<_>, _>>()?;
@@ -81,11 +89,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<(), Failure> {
     if let Some(folder) = &arguments.capture {
         capture::check_folder(folder).map_err(Failure::work)?;
     }
+    drop(interruption);
 
     let no_trace = |cause| Failure::Work(format!("cannot hold the trace in memory: {cause}"));
     let trace = arguments.trace.as_ref().map(|_| file_in_memory());
     let trace = trace.transpose().map_err(no_trace)?;
-    let mut builder = Runtime::builder();
+    let mut builder = progress::runtime_builder();
     if let Some(file) = &trace {
         builder = builder.trace(format!("/proc/self/fd/{}", file.as_raw_fd()));
     }

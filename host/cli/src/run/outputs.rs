@@ -8,8 +8,8 @@ use aqlrt::code::Plain;
 use tempfile::TempDir;
 
 use super::destination::{Destination, Kind, cannot_write, folder_beside};
-use super::interruption::Postponed;
 use crate::failure::{Failure, complain};
+use crate::interruption::Postponed;
 
 /// The new contents of one file. Dropping it takes them back, unless they are to stay.
 struct Replacement<'a> {

@@ -1,8 +1,9 @@
-//! Holding back Ctrl-C and the like while files are half written.
+//! Holding back Ctrl-C and the like while something would be left half done.
 
 use std::ffi::c_int;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{mem, ptr};
 
 const SIGNALS: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM, libc::SIGXFSZ];
 
@@ -17,21 +18,22 @@ extern "C" fn note(signal: c_int) {
 }
 
 /// While it lives those signals are only noted. Dropping it delivers one that came.
-pub(super) struct Postponed([libc::sighandler_t; SIGNALS.len()]);
+pub(crate) struct Postponed([libc::sighandler_t; SIGNALS.len()]);
 
 impl Postponed {
-    pub(super) fn new() -> Self {
-        // SAFETY: the handler only stores to an atomic.
+    pub(crate) fn new() -> Self {
+        // SAFETY: zeros are a valid `sigaction`, and the handler only stores to an atomic.
         Self(SIGNALS.map(|signal| unsafe {
-            let before = libc::signal(signal, libc::SIG_IGN);
-            if before != libc::SIG_IGN {
+            let mut before: libc::sigaction = mem::zeroed();
+            libc::sigaction(signal, ptr::null(), &mut before);
+            if before.sa_sigaction != libc::SIG_IGN {
                 libc::signal(signal, note as extern "C" fn(c_int) as libc::sighandler_t);
             }
-            before
+            before.sa_sigaction
         }))
     }
 
-    pub(super) fn has_come(&self) -> bool {
+    pub(crate) fn has_come(&self) -> bool {
         PENDING.load(Relaxed) != 0
     }
 }
