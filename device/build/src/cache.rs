@@ -1,11 +1,12 @@
 //! The per-user cache: directories that are filled once and never changed.
 
-use std::env;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use crate::error::{At, Result, error};
+use crate::outer_cargo;
 
 pub(crate) const VARIABLE: &str = "AQLRT_CACHE_DIR";
 
@@ -46,7 +47,7 @@ fn entry_in(root: &Path, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> 
     }
     let _lock = fs::create_dir_all(root)
         .and_then(|()| File::create(root.join(format!("{name}.lock"))))
-        .and_then(|file| file.lock().map(|()| file))
+        .and_then(|file| lock(file, name))
         .at(root)
         .map_err(|cause| error!("{cause}; set {VARIABLE} to a directory that can be written"))?;
     if !finished.is_dir() {
@@ -58,6 +59,18 @@ fn entry_in(root: &Path, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> 
         fs::rename(&partial, &finished).at(&finished)?;
     }
     Ok(finished)
+}
+
+fn lock(file: File, name: &str) -> io::Result<File> {
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(cause)) => Err(cause),
+        Err(TryLockError::WouldBlock) => {
+            let work = format!("waiting for another build to finish {name}");
+            outer_cargo::announce("Blocking", &work);
+            file.lock().map(|()| file)
+        }
+    }
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use std::{env, fs};
 use serde_json::Value;
 
 use crate::error::{At, Error, Result, bail, capture};
+use crate::outer_cargo;
 use crate::package::Package;
 use crate::target::Target;
 
@@ -67,6 +68,9 @@ pub(crate) fn command(subcommand: &str, target: &Target, rustflags: &[String]) -
         {
             cargo.env_remove(name);
         }
+    }
+    if outer_cargo::is_offline() {
+        cargo.env("CARGO_NET_OFFLINE", "true");
     }
     // `cargo clippy` sets the wrapper.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").envs(PROFILE);

@@ -59,7 +59,8 @@ impl Compiler {
 
     /// Refuses a processor that LLVM does not know; rustc itself would only warn.
     pub(crate) fn check_knows(&self, target: &Target) -> Result<()> {
-        let listing = stdout_of(self.gpu_command(target.triple()).arg("--print=target-cpus"))?;
+        let listing = stdout_of(self.gpu_command(target.triple()).arg("--print=target-cpus"))
+            .map_err(|cause| self.with_caveat(cause))?;
         let known: Vec<_> = listing
             .split_whitespace()
             .filter(|word| word.starts_with("gfx") || word.starts_with("sm_"))
@@ -87,14 +88,19 @@ impl Compiler {
     /// Puts `cause` under a heading that names what was built, for which GPU, by which compiler.
     pub(crate) fn failure(&self, subject: &str, target: &Target, cause: &Error) -> Error {
         let version = self.identity.lines().next().unwrap_or_default();
-        let mut message = format!(
+        self.with_caveat(error!(
             "cannot build {subject} for {target} ({}) with {version}:\n\n{cause}",
             target.triple()
-        );
-        if !self.release().starts_with(&format!("{TESTED_RELEASE}.")) {
+        ))
+    }
+
+    /// Adds to a failure of this compiler's that it is untested, if it is.
+    pub(crate) fn with_caveat(&self, Error(mut message): Error) -> Error {
+        let release = self.release();
+        if !release.starts_with(&format!("{TESTED_RELEASE}.")) {
             message += &format!(
-                "\n\nnote: aqlrt is untested with this version of Rust, and GPU builds rely on \
-                 unstable flags; try `rustup override set {TESTED_RELEASE}`"
+                "\n\nnote: aqlrt is untested with this version of Rust ({release}), and GPU builds \
+                 rely on unstable flags; try `rustup override set {TESTED_RELEASE}`"
             );
         }
         Error(message)

@@ -33,6 +33,7 @@ mod lds;
 mod link;
 mod llvm;
 mod markers;
+mod outer_cargo;
 mod package;
 mod panic_paths;
 mod pipeline;

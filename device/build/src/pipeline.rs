@@ -12,8 +12,8 @@ use crate::link::Linker;
 use crate::package::Package;
 use crate::target::Target;
 use crate::{
-    Kernels, amdgpu, bundle, cache, embed, jobs, lds, llvm, panic_paths, ptx, rust_src, shim,
-    sysroot,
+    Kernels, amdgpu, bundle, cache, embed, jobs, lds, llvm, outer_cargo, panic_paths, ptx,
+    rust_src, shim, sysroot,
 };
 
 pub(crate) const TARGETS_VARIABLE: &str = "AQLRT_TARGETS";
@@ -66,10 +66,11 @@ pub(crate) fn replaced_targets() -> Option<Result<Vec<Target>>> {
 impl Build {
     fn new(package: Package, options: &Kernels) -> Result<Self> {
         let compiler = Compiler::find()?;
-        let data_layout = compiler.amdgpu_data_layout()?;
+        let with_caveat = |cause| compiler.with_caveat(cause);
+        let data_layout = compiler.amdgpu_data_layout().map_err(with_caveat)?;
         let shim_source = shim::source(&data_layout);
         let shim_bitcode = package.out_dir.join("shim.bc");
-        llvm::assemble(&compiler, &shim_source, &shim_bitcode)?;
+        llvm::assemble(&compiler, &shim_source, &shim_bitcode).map_err(with_caveat)?;
         let format_panics = options.format_panics.unwrap_or(package.is_dev_build);
         Ok(Self {
             package,
@@ -94,7 +95,8 @@ impl Build {
             .map(|module| (module.target.bundle_entry(), &module.code[..]))
             .collect();
         entries.push((bundle::MANIFEST_ENTRY.to_owned(), &manifest));
-        embed::code(&self.package, &self.compiler, &bundle::pack(&entries))?;
+        embed::code(&self.package, &self.compiler, &bundle::pack(&entries))
+            .map_err(|cause| self.compiler.with_caveat(cause))?;
         self.report(&modules)?;
         watch(modules);
         Ok(())
@@ -124,6 +126,11 @@ impl Build {
         rustflags: &[String],
     ) -> std::result::Result<Module<'a>, Failure> {
         let directory = &self.package.out_dir.join(target.directory());
+        // Later builds compile only what has changed, which is quick.
+        if !directory.exists() {
+            let work = format!("{} and its dependencies for {target}", self.package.name);
+            outer_cargo::announce("Compiling", &work);
+        }
         let library = cargo::compile(&self.package, target, rustflags, directory)?;
         let linker = Linker {
             compiler: &self.compiler,

@@ -1,13 +1,12 @@
 //! `core` and `compiler_builtins` for one GPU, compiled once and kept in the user's cache.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::compiler::Compiler;
 use crate::error::{At, Result, error, stdout_of};
 use crate::target::Target;
-use crate::{cache, rust_src};
+use crate::{cache, outer_cargo, rust_src};
 
 const FLAGS: [&str; 5] = [
     "--crate-type=rlib",
@@ -72,9 +71,8 @@ fn libraries(sysroot: &Path, target: &Target) -> PathBuf {
 fn build(compiler: &Compiler, target: &Target, sysroot: &Path) -> Result<()> {
     compiler.check_knows(target)?;
     let library = rust_src::find(compiler)?;
-    announce(&format!(
-        "core for {target} (once for each GPU and version of Rust)"
-    ));
+    let work = format!("core for {target} (once for each GPU and version of Rust)");
+    outer_cargo::announce("Compiling", &work);
     let output = libraries(sysroot, target);
     fs::create_dir_all(&output).at(&output)?;
     // Panics inside `core` then name their files as they do on the host.
@@ -98,13 +96,4 @@ fn build(compiler: &Compiler, target: &Target, sysroot: &Path) -> Result<()> {
             .map_err(|cause| compiler.failure(&format!("`{name}`"), target, &cause))?;
     }
     Ok(())
-}
-
-/// Says why the build is slow. Cargo holds a build script's output back until the script ends,
-/// so this goes to the terminal, if there is one, over Cargo's progress bar.
-fn announce(work: &str) {
-    match File::options().write(true).open("/dev/tty") {
-        Ok(mut terminal) => drop(writeln!(terminal, "\r\x1b[K   Compiling {work}")),
-        Err(_) => eprintln!("   Compiling {work}"),
-    }
 }

@@ -22,7 +22,7 @@ fn a_type_error_is_the_hosts_own_and_can_be_mended() {
         &["error[E0308]: mismatched types", "--> src/lib.rs"],
     );
     assert!(
-        said.contains("due to 1 previous error") && !said.contains("gfx1100"),
+        said.contains("due to 1 previous error") && !said.contains("cannot build"),
         "{said}"
     );
     fixture.set_source(&source("1"));
@@ -39,7 +39,7 @@ fn an_error_on_one_gpu_fails_the_build_in_the_compilers_words() {
     ];
     let said = fixture.fail("check", &phrases);
     // Not once for each of the four uses of the code: the first copy differs only by a note.
-    assert!(said.matches("for sm_70").count() <= 2, "{said}");
+    assert!(said.matches("cannot build").count() <= 2, "{said}");
     // As a dependency from a registry is compiled.
     fixture.fail("rustc --lib -- --cap-lints allow", &phrases);
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 
 use crate::bundle::Bundle;
 
-const BUILD_CRATE: &str = env!("CARGO_MANIFEST_DIR");
+pub const BUILD_CRATE: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Long enough to wait for every other test's turn at the target directory.
 const DEADLINE_SECONDS: &str = "1500";
@@ -37,6 +37,12 @@ pub struct Fixture {
 }
 
 impl Fixture {
+    /// A package with one kernel, `k`, whose one marker is the value of the expression `text`.
+    pub fn marking(name: &'static str, text: &str) -> Self {
+        let source = format!("kernel!(k [1, 0x88] (out: *mut usize) {{ mark!(out, {text}) }});");
+        Self::new(name, &source)
+    }
+
     /// A package whose library is `fixtures/prelude.rs`, then `source`.
     pub fn new(name: &'static str, source: &str) -> Self {
         let fixture = Self {
@@ -74,6 +80,22 @@ impl Fixture {
         self
     }
 
+    /// Gives it a cache of its own.
+    pub fn with_empty_cache(self) -> Self {
+        let cache = self.directory.join("cache");
+        self.env("AQLRT_CACHE_DIR", cache)
+    }
+
+    /// Gives it a standard library that fails to compile at once, and no other.
+    pub fn with_broken_core(self) -> Self {
+        self.write(
+            "library/core/src/lib.rs",
+            "#![feature(no_core)] #![no_core] use vanished::Thing;",
+        );
+        let library = self.directory.join("library");
+        self.env("AQLRT_RUST_SRC", library).with_empty_cache()
+    }
+
     pub fn env(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Self {
         self.variables.push((name, value.as_ref().into()));
         self
@@ -92,18 +114,52 @@ impl Fixture {
         fs::write(path, contents).unwrap();
     }
 
-    pub fn cargo(&self, arguments: &str) -> Output {
-        let mut cargo = Command::new("timeout");
-        cargo
-            .args([DEADLINE_SECONDS, env!("CARGO")])
-            .args(arguments.split_whitespace());
-        cargo
+    /// Replaces some text in one of the package's files.
+    #[track_caller]
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.directory.join(name)).unwrap();
+        assert!(text.contains(old), "no `{old}` in {name}");
+        self.write(name, &text.replace(old, new));
+    }
+
+    /// `program`, with a deadline, in the package's directory and with its variables.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new("timeout");
+        command.args([DEADLINE_SECONDS, program]);
+        command
             .current_dir(&self.directory)
-            .env("CARGO_TARGET_DIR", target_dir());
-        cargo
-            .env("CARGO_TERM_COLOR", "never")
-            .env_remove("AQLRT_TARGETS");
-        cargo.envs(self.variables.clone()).output().unwrap()
+            .env("CARGO_TARGET_DIR", target_dir())
+            .env("CARGO_TERM_COLOR", "never");
+        for name in ["AQLRT_TARGETS", "CARGO_BUILD_BUILD_DIR", "CARGO_TERM_QUIET"] {
+            command.env_remove(name);
+        }
+        command.envs(self.variables.clone());
+        command
+    }
+
+    pub fn cargo(&self, arguments: &str) -> Output {
+        let mut cargo = self.command(env!("CARGO"));
+        cargo.args(arguments.split_whitespace()).output().unwrap()
+    }
+
+    /// Runs Cargo, which must succeed with nothing to build and nothing to warn of.
+    #[track_caller]
+    pub fn assert_fresh(&self, command: &str) {
+        let mut cargo = self.command(env!("CARGO"));
+        // Unlike the option, the variable reaches the Cargo that `cargo clippy` runs.
+        cargo.env("CARGO_TERM_VERBOSE", "true");
+        let output = cargo.args(command.split_whitespace()).output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        let is_work = |line: &str| {
+            let signs = ["Dirty", "Compiling", "Checking", "Documenting", "warning"];
+            signs.iter().any(|it| line.trim_start().starts_with(it))
+        };
+        assert!(
+            output.status.success()
+                && said.contains(&format!("Fresh {}", self.name))
+                && !said.lines().any(is_work),
+            "cargo {command}:\n{said}"
+        );
     }
 
     /// Runs Cargo, which must succeed.

@@ -23,11 +23,7 @@ fn kernels_are_rebuilt_when_their_inputs_change_and_only_then() {
 
     let fixture = fixture.env("CARGO_NET_OFFLINE", "true");
     fixture.write("notes.txt", "no input of the build");
-    let said = String::from_utf8(fixture.succeed("build --verbose").stderr).unwrap();
-    assert!(
-        said.contains("Fresh rebuilds") && !said.contains("Running"),
-        "{said}"
-    );
+    fixture.assert_fresh("build");
 
     set_text(&fixture, "two");
     assert_eq!(markers(&fixture), ["red", "two"]);
@@ -35,7 +31,7 @@ fn kernels_are_rebuilt_when_their_inputs_change_and_only_then() {
 }
 
 #[test]
-fn clippy_docs_and_tests_work() {
+fn clippy_docs_and_tests_work_and_undo_nothing_of_each_others() {
     let source =
         "/// ```\n/// assert!(!kernels::code().is_empty());\n/// ```\npub fn documented() {}";
     let fixture = Fixture::new("commands", source);
@@ -43,4 +39,9 @@ fn clippy_docs_and_tests_work() {
     fixture.succeed("doc --no-deps");
     let said = String::from_utf8(fixture.succeed("test").stdout).unwrap();
     assert!(said.contains("1 passed"), "{said}");
+    fixture.succeed("run");
+    fixture.assert_fresh("clippy --no-deps -- -D warnings");
+    for command in ["run", "doc --no-deps", "test --no-run", "run"] {
+        fixture.assert_fresh(command);
+    }
 }

@@ -4,15 +4,14 @@ use std::fs;
 
 use crate::fixture::{Fixture, ask_rustc};
 
-fn with_empty_cache(name: &'static str) -> Fixture {
-    let fixture = Fixture::new(name, "");
-    let cache = fixture.directory.join("cache");
-    fixture.env("AQLRT_CACHE_DIR", cache)
-}
+const PRETENDING_RUSTC: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/kernels/fixtures/pretending-rustc"
+);
 
 #[test]
 fn a_missing_rust_src_names_the_command() {
-    let fixture = with_empty_cache("no-source");
+    let fixture = Fixture::new("no-source", "").with_empty_cache();
     // The real compiler, but for a sysroot that has its libraries and nothing else.
     let sysroot = fixture.directory.join("sysroot");
     fs::create_dir_all(sysroot.join("lib")).unwrap();
@@ -25,12 +24,8 @@ fn a_missing_rust_src_names_the_command() {
                 .unwrap();
         }
     }
-    let rustc = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/tests/kernels/fixtures/rustc-with-sysroot"
-    );
     let fixture = fixture
-        .env("RUSTC", rustc)
+        .env("RUSTC", PRETENDING_RUSTC)
         .env("CLAIMED_SYSROOT", sysroot)
         .env("AQLRT_RUST_SRC", "");
     fixture.fail("check", &["rustup component add rust-src"]);
@@ -42,20 +37,26 @@ fn a_missing_rust_src_names_the_command() {
 
 #[test]
 fn a_failure_on_core_shows_the_error_the_version_and_the_target() {
-    let fixture = with_empty_cache("broken-core");
-    fixture.write(
-        "library/core/src/lib.rs",
-        "#![feature(no_core)] #![no_core] use vanished::Thing;",
-    );
-    let library = fixture.directory.join("library");
+    let fixture = Fixture::new("broken-core", "").with_broken_core();
     let phrases = [
         "cannot build `core` for gfx1100",
         &ask_rustc("-V"),
         "unresolved import `vanished`",
     ];
-    let fixture = fixture.env("AQLRT_RUST_SRC", library);
     // The second attempt must not take the remains of the first for a sysroot.
     for _ in 0..2 {
-        fixture.fail("check", &phrases);
+        assert!(!fixture.fail("check", &phrases).contains("untested"));
     }
+}
+
+#[test]
+fn a_failure_of_an_untested_rust_says_so() {
+    let fixture = (Fixture::new("untested", "").with_broken_core())
+        .env("RUSTC", PRETENDING_RUSTC)
+        .env("CLAIMED_RELEASE", "1.123.0");
+    let note = "untested with this version of Rust (1.123.0)";
+    fixture.fail("check", &["cannot build `core`", note]);
+    // Before anything is compiled.
+    let fixture = fixture.env("DROPPED_FLAG", "--print=target-spec-json");
+    fixture.fail("check", &["unknown flag", note, "rustup override set"]);
 }
