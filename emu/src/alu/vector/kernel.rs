@@ -189,12 +189,21 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
+    /// As [`hot`](Self::hot), with drivers of its own too. Those are slow to compile, so only the
+    /// commonest operations have them.
+    pub(super) const fn top<F: LaneFn>() -> Self {
+        Self {
+            inlined: Drivers::of::<F>(),
+            ..Self::hot::<F>()
+        }
+    }
+
     /// A loop of its own for the compiler to vectorise.
     pub(super) const fn hot<F: LaneFn>() -> Self {
         Self {
             signature: F::SIGNATURE,
             builds: [portable::<F>, avx2::<F>],
-            inlined: Drivers::of::<F>(),
+            inlined: None,
         }
     }
 
@@ -319,7 +328,7 @@ unsafe fn shared_loop(
     unsafe { for_each_lane(sources, dest, context, counts, apply) }
 }
 
-/// Makes a `hot` or `cold` [`Kernel`] from a lane function. Its parameters are the sources in
+/// Makes a `top`, `hot` or `cold` [`Kernel`] from a lane function. Its parameters are the sources in
 /// order, then optionally a `bool` for the lane's incoming flag, then optionally a [`Lane`].
 macro_rules! kernel {
     ($heat:ident ($($arg:ident: $ty:ty),*) -> $result:ty = $body:expr) => {{

@@ -8,7 +8,7 @@ use crate::alu::value::Type;
 use crate::wave::{WaveSize, sreg};
 
 /// Its flag is the carry between the halves, which the first instruction leaves in a register.
-const LONG_ADD: Kernel = kernel!(hot (a: u64, b: u64) -> (u64, bool) = {
+const LONG_ADD: Kernel = kernel!(top (a: u64, b: u64) -> (u64, bool) = {
     let low = (a as u32).wrapping_add(b as u32);
     let carry = low < a as u32;
     let high = ((a >> 32) as u32).wrapping_add((b >> 32) as u32).wrapping_add(carry.into());

@@ -75,8 +75,8 @@ fn own_kernel(opcode: u32) -> Option<Kernel> {
     macro_rules! table {
         ($($signed:literal $unsigned:literal $relation:tt;)*) => {
             match opcode {
-                $($signed => Some(const { kernel!(hot (a: i32, b: i32) -> bool = a $relation b) }),
-                $unsigned => Some(const { kernel!(hot (a: u32, b: u32) -> bool = a $relation b) }),)*
+                $($signed => Some(const { kernel!(top (a: i32, b: i32) -> bool = a $relation b) }),
+                $unsigned => Some(const { kernel!(top (a: u32, b: u32) -> bool = a $relation b) }),)*
                 _ => None,
             }
         };

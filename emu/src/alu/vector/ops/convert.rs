@@ -5,9 +5,9 @@ use crate::alu::field;
 use crate::alu::float::{Exact, F16, Float, Rounding};
 
 pub(super) static OPS: &[Op] = ops! {
-    hot Vop1(5) v_cvt_f32_i32(a: i32) -> f32 = a as f32,
+    top Vop1(5) v_cvt_f32_i32(a: i32) -> f32 = a as f32,
         .rounds(|[a, ..]| Exact::of((a as u32).cast_signed().into()));
-    hot Vop1(6) v_cvt_f32_u32(a: u32) -> f32 = a as f32, .rounds(same);
+    top Vop1(6) v_cvt_f32_u32(a: u32) -> f32 = a as f32, .rounds(same);
     hot Vop1(4) v_cvt_f64_i32(a: i32) -> f64 = a.into();
     hot Vop1(22) v_cvt_f64_u32(a: u32) -> f64 = a.into();
     cold Vop1(81) v_cvt_f16_i16(a: i16) -> F16 = F16::narrow(a.into()),

@@ -11,11 +11,11 @@ use crate::alu::float::{Exact, F16, Float};
 use crate::alu::value::{Signature, Type};
 
 pub(super) static OPS: &[Op] = ops! {
-    hot Vop2(3) v_add_f32(a: f32, b: f32) -> f32 = a + b, .rounds(sum);
-    hot Vop2(4) v_sub_f32(a: f32, b: f32) -> f32 = a - b, .rounds(difference);
+    top Vop2(3) v_add_f32(a: f32, b: f32) -> f32 = a + b, .rounds(sum);
+    top Vop2(4) v_sub_f32(a: f32, b: f32) -> f32 = a - b, .rounds(difference);
     hot Vop2(5) v_subrev_f32(a: f32, b: f32) -> f32 = b - a, .rounds(reverse_difference);
-    hot Vop2(8) v_mul_f32(a: f32, b: f32) -> f32 = a * b, .rounds(product);
-    hot Vop3(531) v_fma_f32(a: f32, b: f32, c: f32) -> f32 = a.mul_add(b, c), .rounds(fused);
+    top Vop2(8) v_mul_f32(a: f32, b: f32) -> f32 = a * b, .rounds(product);
+    top Vop3(531) v_fma_f32(a: f32, b: f32, c: f32) -> f32 = a.mul_add(b, c), .rounds(fused);
     cold Vop2(7) v_mul_dx9_zero_f32(a: f32, b: f32) -> f32 = if a == 0.0 || b == 0.0 { 0.0 } else { a * b },
         .rounds(|[a, b, _]| if a == 0.0 || b == 0.0 { Exact::of(0.0) } else { Exact::product(a, b) });
     cold Vop3(521) v_fma_dx9_zero_f32(a: f32, b: f32, c: f32) -> f32 =

@@ -5,16 +5,16 @@ use crate::alu::field;
 use crate::alu::value::{first_from_bottom, first_from_top};
 
 pub(super) static OPS: &[Op] = ops! {
-    hot Vop1(1) v_mov_b32(a: u32) -> u32 = a, .with_signs();
-    hot Vop2(1) v_cndmask_b32(a: u32, b: u32, pick_b: bool) -> u32 = if pick_b { b } else { a }, .with_signs();
+    top Vop1(1) v_mov_b32(a: u32) -> u32 = a, .with_signs();
+    top Vop2(1) v_cndmask_b32(a: u32, b: u32, pick_b: bool) -> u32 = if pick_b { b } else { a }, .with_signs();
 
-    hot Vop2(37) v_add_nc_u32(a: u32, b: u32) -> u32 = a.wrapping_add(b), clamped a.saturating_add(b);
-    hot Vop2(38) v_sub_nc_u32(a: u32, b: u32) -> u32 = a.wrapping_sub(b), clamped a.saturating_sub(b);
+    top Vop2(37) v_add_nc_u32(a: u32, b: u32) -> u32 = a.wrapping_add(b), clamped a.saturating_add(b);
+    top Vop2(38) v_sub_nc_u32(a: u32, b: u32) -> u32 = a.wrapping_sub(b), clamped a.saturating_sub(b);
     hot Vop2(39) v_subrev_nc_u32(a: u32, b: u32) -> u32 = b.wrapping_sub(a), clamped b.saturating_sub(a);
     cold Vop3(806) v_add_nc_i32(a: i32, b: i32) -> i32 = a.wrapping_add(b), clamped a.saturating_add(b);
     cold Vop3(805) v_sub_nc_i32(a: i32, b: i32) -> i32 = a.wrapping_sub(b), clamped a.saturating_sub(b);
-    hot Vop3(597) v_add3_u32(a: u32, b: u32, c: u32) -> u32 = a.wrapping_add(b).wrapping_add(c);
-    hot Vop3(768) v_add_co_u32(a: u32, b: u32) -> (u32, bool) = add(a, b, false),
+    top Vop3(597) v_add3_u32(a: u32, b: u32, c: u32) -> u32 = a.wrapping_add(b).wrapping_add(c);
+    top Vop3(768) v_add_co_u32(a: u32, b: u32) -> (u32, bool) = add(a, b, false),
         clamped saturate(add(a, b, false), u32::MAX);
     hot Vop3(769) v_sub_co_u32(a: u32, b: u32) -> (u32, bool) = sub(a, b, false),
         clamped saturate(sub(a, b, false), 0);
@@ -22,13 +22,13 @@ pub(super) static OPS: &[Op] = ops! {
         clamped saturate(sub(b, a, false), 0);
     hot Vop2(32) v_add_co_ci_u32(a: u32, b: u32, carry: bool) -> (u32, bool) = add(a, b, carry),
         clamped saturate(add(a, b, carry), u32::MAX),
-        .flagless(kernel!(hot (a: u32, b: u32, carry: bool) -> u32 = add(a, b, carry).0));
+        .flagless(kernel!(top (a: u32, b: u32, carry: bool) -> u32 = add(a, b, carry).0));
     hot Vop2(33) v_sub_co_ci_u32(a: u32, b: u32, borrow: bool) -> (u32, bool) = sub(a, b, borrow),
         clamped saturate(sub(a, b, borrow), 0);
     hot Vop2(34) v_subrev_co_ci_u32(a: u32, b: u32, borrow: bool) -> (u32, bool) = sub(b, a, borrow),
         clamped saturate(sub(b, a, borrow), 0);
 
-    hot Vop3(812) v_mul_lo_u32(a: u32, b: u32) -> u32 = a.wrapping_mul(b), .without_dpp();
+    top Vop3(812) v_mul_lo_u32(a: u32, b: u32) -> u32 = a.wrapping_mul(b), .without_dpp();
     hot Vop3(813) v_mul_hi_u32(a: u32, b: u32) -> u32 = ((u64::from(a) * u64::from(b)) >> 32) as u32,
         .without_dpp();
     hot Vop3(814) v_mul_hi_i32(a: i32, b: i32) -> i32 = (mad(a, b, 0) >> 32) as i32, .without_dpp();
@@ -46,7 +46,7 @@ pub(super) static OPS: &[Op] = ops! {
     cold Vop3(602) v_mad_i32_i16(a: i16, b: i16, c: i32) -> i32 = mad(a, b, c) as i32, clamped to_i32(mad(a, b, c));
     hot Vop3(766) v_mad_u64_u32(a: u32, b: u32, c: u64) -> (u64, bool) = mad_u64(a, b, c),
         clamped saturate(mad_u64(a, b, c), u64::MAX),
-        .flagless(kernel!(hot (a: u32, b: u32, c: u64) -> u64 = mad_u64(a, b, c).0));
+        .flagless(kernel!(top (a: u32, b: u32, c: u64) -> u64 = mad_u64(a, b, c).0));
     hot Vop3(767) v_mad_i64_i32(a: i32, b: i32, c: i64) -> (i64, bool) = mad_i64(a, b, c),
         clamped (mad(a, b, 0).saturating_add(c), mad_i64(a, b, c).1);
 
@@ -66,9 +66,9 @@ pub(super) static OPS: &[Op] = ops! {
     cold Vop3(613) v_minmax_i32(a: i32, b: i32, c: i32) -> i32 = a.min(b).max(c);
 
     hot Vop1(55) v_not_b32(a: u32) -> u32 = !a;
-    hot Vop2(27) v_and_b32(a: u32, b: u32) -> u32 = a & b;
-    hot Vop2(28) v_or_b32(a: u32, b: u32) -> u32 = a | b;
-    hot Vop2(29) v_xor_b32(a: u32, b: u32) -> u32 = a ^ b;
+    top Vop2(27) v_and_b32(a: u32, b: u32) -> u32 = a & b;
+    top Vop2(28) v_or_b32(a: u32, b: u32) -> u32 = a | b;
+    top Vop2(29) v_xor_b32(a: u32, b: u32) -> u32 = a ^ b;
     hot Vop2(30) v_xnor_b32(a: u32, b: u32) -> u32 = !(a ^ b);
     hot Vop3(576) v_xor3_b32(a: u32, b: u32, c: u32) -> u32 = a ^ b ^ c;
     hot Vop3(600) v_or3_b32(a: u32, b: u32, c: u32) -> u32 = a | b | c;
@@ -76,15 +76,15 @@ pub(super) static OPS: &[Op] = ops! {
     hot Vop3(581) v_xad_u32(a: u32, b: u32, c: u32) -> u32 = (a ^ b).wrapping_add(c);
     hot Vop3(530) v_bfi_b32(mask: u32, a: u32, b: u32) -> u32 = mask & a | !mask & b;
 
-    hot Vop2(24) v_lshlrev_b32(by: u32, a: u32) -> u32 = a.wrapping_shl(by);
-    hot Vop2(25) v_lshrrev_b32(by: u32, a: u32) -> u32 = a.wrapping_shr(by);
-    hot Vop2(26) v_ashrrev_i32(by: u32, a: i32) -> i32 = a.wrapping_shr(by);
-    hot Vop3(828) v_lshlrev_b64(by: u32, a: u64) -> u64 = shift_left(a, by % 64), .form(Form::WideShift);
+    top Vop2(24) v_lshlrev_b32(by: u32, a: u32) -> u32 = a.wrapping_shl(by);
+    top Vop2(25) v_lshrrev_b32(by: u32, a: u32) -> u32 = a.wrapping_shr(by);
+    top Vop2(26) v_ashrrev_i32(by: u32, a: i32) -> i32 = a.wrapping_shr(by);
+    top Vop3(828) v_lshlrev_b64(by: u32, a: u64) -> u64 = shift_left(a, by % 64), .form(Form::WideShift);
     hot Vop3(829) v_lshrrev_b64(by: u32, a: u64) -> u64 = a.wrapping_shr(by), .form(Form::WideShift);
     hot Vop3(830) v_ashrrev_i64(by: u32, a: i64) -> i64 = a.wrapping_shr(by), .form(Form::WideShift);
-    hot Vop3(582) v_lshl_add_u32(a: u32, by: u32, c: u32) -> u32 = a.wrapping_shl(by).wrapping_add(c);
+    top Vop3(582) v_lshl_add_u32(a: u32, by: u32, c: u32) -> u32 = a.wrapping_shl(by).wrapping_add(c);
     hot Vop3(583) v_add_lshl_u32(a: u32, b: u32, by: u32) -> u32 = a.wrapping_add(b).wrapping_shl(by);
-    hot Vop3(598) v_lshl_or_b32(a: u32, by: u32, c: u32) -> u32 = a.wrapping_shl(by) | c;
+    top Vop3(598) v_lshl_or_b32(a: u32, by: u32, c: u32) -> u32 = a.wrapping_shl(by) | c;
     hot Vop3(534) v_alignbit_b32(high: u32, low: u32, by: u16) -> u32 = funnel(high, low, by.into());
     cold Vop3(535) v_alignbyte_b32(high: u32, low: u32, by: u16) -> u32 = funnel(high, low, u32::from(by) * 8);
     hot Vop3(528) v_bfe_u32(a: u32, offset: u32, width: u32) -> u32 = field(a, offset % 32, width % 32);

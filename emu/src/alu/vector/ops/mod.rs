@@ -203,7 +203,7 @@ impl Op {
     }
 }
 
-/// Rows of `hot` or `cold` operations: code, name and lane function (see `kernel!`), then
+/// Rows of operations: heat, code, name and lane function (see `kernel!`), then
 /// optionally the function under CLAMP, then optionally calls that refine the [`Op`].
 macro_rules! ops {
     ($(
