@@ -1,5 +1,7 @@
 //! What aqlrt's own programs need from the kernel build. None of this is a stable interface.
 
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -35,14 +37,19 @@ pub fn ensure_rust_src() -> Result<PathBuf> {
     if let Some(library) = rust_src::look_up(&compiler)? {
         return Ok(library);
     }
-    eprintln!("Installing rust-src with rustup");
+    say("Installing rust-src with rustup");
     if let Err(cause) = from_rustup(&compiler) {
-        eprintln!("{cause}\nInstalling rust-src from conda-forge");
+        say(format!("{cause}\nInstalling rust-src from conda-forge"));
         if let Err(cause) = from_conda_forge(&compiler) {
-            eprintln!("{cause}");
+            say(cause);
         }
     }
     rust_src::find(&compiler)
+}
+
+/// Unlike `eprintln!`, it does not panic if stderr is a closed pipe.
+fn say(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{message}");
 }
 
 /// A command that installs packages, named by further arguments, from conda-forge into `prefix`.

@@ -9,6 +9,13 @@ use crate::desk::{Desk, ONE, On, on_both};
 use crate::rig::{self, eventually};
 use crate::terminal::{Terminal, screen};
 
+#[track_caller]
+fn assert_ends(process: &str) {
+    let state = format!("/proc/{process}/stat");
+    let has_ended = || fs::read_to_string(&state).map_or(true, |it| it.contains(") Z"));
+    assert!(eventually(has_ended));
+}
+
 #[test]
 fn a_run_leaves_no_file_and_no_line_of_progress() {
     on_both(|desk| {
@@ -72,9 +79,30 @@ fn an_emulated_program_and_its_children_end_with_it() {
     let name = format!("/proc/{}/comm", processes[1]);
     assert!(eventually(|| fs::read(&name).unwrap() == b"sleep\n"));
     assert_eq!(terminal.interrupt(), said);
-    for process in processes {
-        let state = format!("/proc/{process}/stat");
-        let has_ended = || fs::read_to_string(&state).map_or(true, |it| it.contains(") Z"));
-        assert!(eventually(has_ended));
-    }
+    processes.into_iter().for_each(assert_ends);
+}
+
+#[test]
+fn a_new_project_is_whole_and_the_tool_that_was_waited_for_ends() {
+    let desk = Desk::new(On::Emu);
+    // A child of another test could inherit a file that this process writes, and keep it from running.
+    let make = r"printf '#!/bin/sh\necho $$ > pid\nexec sleep 100\n' > slow && chmod +x slow";
+    rig::run(
+        Command::new("sh")
+            .args(["-c", make])
+            .current_dir(desk.path("")),
+    )
+    .success();
+    let terminal = Terminal::start(desk.command("new hello").env("RUSTC", desk.path("slow")));
+    let process = || {
+        fs::read_to_string(desk.path("pid"))
+            .unwrap_or_default()
+            .trim()
+            .to_owned()
+    };
+    let name = || fs::read(format!("/proc/{}/comm", process())).unwrap_or_default();
+    assert!(eventually(|| name() == b"sleep\n"));
+    assert_eq!(terminal.interrupt(), "");
+    assert_ends(&process());
+    assert!(desk.path("hello/tests/kernels.rs").is_file());
 }

@@ -44,7 +44,13 @@ fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
 #[test]
 fn a_closed_stderr_changes_no_status() {
     let desk = Desk::new(On::Emu);
-    for (line, code) in [("", 2), ("run", 2), ("inspect in", 1), ("replay in", 1)] {
+    for (line, code) in [
+        ("", 2),
+        ("new hello", 0),
+        ("run", 2),
+        ("inspect in", 1),
+        ("replay in", 1),
+    ] {
         let mut command = desk.command(line);
         let closed = Terminal::start_with(&mut command, |it| _ = it.stderr(closed_pipe()));
         assert_eq!(closed.finish().0.code(), Some(code), "{line}");

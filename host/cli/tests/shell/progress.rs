@@ -1,5 +1,7 @@
 //! The line that counts the seconds of a long run.
 
+use std::process::Command;
+
 use aqlrt::{Backend, Runtime};
 use aqlrt_tests_capture::await_flag;
 
@@ -42,7 +44,7 @@ fn a_replay_shows_it_and_a_warning_covers_it() {
 }
 
 #[test]
-fn it_is_gone_before_an_error_and_reaches_no_file_or_dumb_terminal() {
+fn it_is_gone_before_an_error_and_never_in_a_file_a_dumb_terminal_or_the_background() {
     let desk = Desk::new(On::Emu);
     let command = || {
         let line = format!("run rust.co await_flag {ONE} out:flag:4 u64:1 --timeout 2.5");
@@ -53,8 +55,20 @@ fn it_is_gone_before_an_error_and_reaches_no_file_or_dumb_terminal() {
     let error = "error: kernel `await_flag` timed out";
     let capable = Terminal::start(&mut command());
     let dumb = Terminal::start_with(&mut command(), |it| _ = it.env("TERM", "dumb"));
+    let (job, mut shell) = (command(), Command::new("bash"));
+    shell.args(["--norc", "-c", r#"set -m; "$@" & wait"#, "bash"]);
+    shell.arg(job.get_program()).args(job.get_args());
+    shell.envs([("AQLRT_BACKEND", "emu"), ("AQLRT_EMU_STALL", "0")]);
+    let background = Terminal::start_with(shell.current_dir(desk.path("")), |it| {
+        _ = it.env("NO_COLOR", "1")
+    });
     let in_file = rig::run(&mut command()).exits_with(1).stderr;
-    for text in [in_file, dumb.finish().1, screen(&capable.finish().1)] {
+    for text in [
+        in_file,
+        dumb.finish().1,
+        background.finish().1,
+        screen(&capable.finish().1),
+    ] {
         assert!(text.starts_with(error), "{text:?}");
         assert!(!text.contains(RUNNING), "{text:?}");
     }
