@@ -42,7 +42,6 @@ mod signal;
 pub mod protocol;
 #[doc(hidden)]
 pub mod shape;
-#[doc(hidden)]
 pub mod typed;
 #[doc(hidden)]
 pub mod wire;

@@ -1,6 +1,5 @@
-//! What the macros say about kernels and host functions, for `aqlrt` and `aqlrt-device` to read.
-//! Only [`Kernel`], [`HostFn`], [`ByValue`], [`Static`] and [`Unchecked`] are promised, through those
-//! crates.
+//! What `aqlrt` and `aqlrt-device` share: how the macros describe kernels and host functions to
+//! both. Name these through those crates.
 
 use crate::wire::{ArgSink, Attributes, Declared, Fingerprint, MarkerId};
 use crate::{Address, Grid};
@@ -79,6 +78,7 @@ pub unsafe trait Static {
 }
 
 /// Where the host finds a [`Static`].
+#[doc(hidden)]
 #[derive(Clone, Copy)]
 pub struct StaticSite {
     /// Its symbol is this behind [`Self::PREFIX`].
@@ -96,6 +96,7 @@ impl StaticSite {
 }
 
 /// What says how many work-items a launch has.
+#[doc(hidden)]
 pub trait Shape: Copy {
     /// The grid that it stands for.
     fn grid(self) -> Grid;
@@ -194,6 +195,7 @@ macro_rules! tags {
 
 /// The kinds of kernel parameter, which make up [`Kernel::Params`]. They have no lifetimes or
 /// device types, so that the host can name them.
+#[doc(hidden)]
 pub mod param {
     tags! {
         /// A scalar or a raw handle.
@@ -223,6 +225,7 @@ pub mod param {
 
 /// How a host function's arguments and result travel. A tuple of these is each in turn. An `Option`
 /// or a `Result` of them is a row that is 1 for `Some` or `Err`, and then the rows of every variant.
+#[doc(hidden)]
 pub mod codec {
     tags! {
         /// A value of fixed size, as one row for each 8 bytes.

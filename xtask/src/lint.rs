@@ -19,12 +19,18 @@ pub fn all() -> Result<()> {
     tools::ensure_rust_src()?;
     let workspace = Workspace::read()?;
     run(&mut cargo(
-        "clippy --workspace --all-targets --test rocr --all-features -- -D warnings",
+        "clippy --workspace --all-targets --test rocr --test api --all-features -- -D warnings",
     ))?;
     run(workspace.loom("clippy").args(["--", "-D", "warnings"]))?;
     gpu_code(&workspace)?;
     each_feature(&workspace)?;
+    public_api("check")?;
     run(cargo("doc --workspace --lib --no-deps --all-features").env("RUSTDOCFLAGS", "-D warnings"))
+}
+
+/// Does `action`, which is `check` or `record`, with the listings in `xtask/api`.
+pub fn public_api(action: &str) -> Result<()> {
+    run(cargo("test --quiet --package xtask --test api --").arg(action))
 }
 
 /// The host's clippy never sees code behind a GPU's `cfg`.

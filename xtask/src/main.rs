@@ -22,7 +22,8 @@ Usage: cargo xtask COMMAND
 
   demo [NAME]  Run an example, by default the tour; it gets any further arguments
   test         Set up, then run all the tests
-  lint         Check formatting, clippy, each feature and the docs
+  lint         Check formatting, clippy, each feature, the public API and the docs
+  api          Record the public API as it now is, for `lint` to compare with
   bench [NAME] Run the benchmarks that this machine can, or one; it gets any further arguments
   pack DIR     Put the benchmarks in a folder, for a machine with only an NVIDIA GPU and nvcc
   setup        Install what is missing: rust-src, and the LLVM tools and parts of ROCm that tests use
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
         ["bench", name, ..] => bench::one(name, &given[2..]),
         ["pack", _] => pack::benchmarks(given[1].as_ref()),
         ["lint"] => lint::all(),
+        ["api"] => lint::public_api("record"),
         ["setup"] => setup(),
         _ => {
             eprint!("{USAGE}");
