@@ -1,8 +1,24 @@
 //! The memory layouts that HSA agents share, bit for bit, for AMD GPUs from gfx9 on.
 //!
 //! Every layout is [`Pod`](bytemuck::Pod), and its size, alignment and offsets are asserted at
-//! compile time.
+//! compile time. `aqlrt::raw` and `aqlrt_device::raw` have those that programs need most, so few
+//! depend on this crate.
+//!
+//! | For | See |
+//! |---|---|
+//! | Packets | [`KernelDispatch`], [`AgentDispatch`], [`BarrierAnd`], [`BarrierOr`], [`BarrierValue`], and their [`Header`] |
+//! | Queues and signals | [`HsaQueue`], [`AmdQueue`], [`AmdSignal`] |
+//! | Kernels | [`KernelDescriptor`], [`ImplicitArgs`], [`ImplicitArgsV4`] |
+//!
+//! [`Grid`], [`KernelDescription`] and [`typed`] are aqlrt's own. They are here because the host and
+//! kernels both use them. What these pages do not show is not promised.
 #![no_std]
+#![warn(
+    clippy::missing_errors_doc,
+    clippy::missing_panics_doc,
+    clippy::missing_safety_doc,
+    clippy::return_self_not_must_use
+)]
 
 /// Asserts the size and alignment of a layout, and the offset of each field. A layout with fields
 /// also gets its [`shape::Shape`].

@@ -121,6 +121,8 @@ impl Shape for () {
 pub struct Unchecked<S>(S);
 
 impl<S> Unchecked<S> {
+    /// Wraps `shape`, which is a [`Grid`] or `()`.
+    ///
     /// # Safety
     /// Every launch that is given the result keeps its kernel's safety contract.
     #[inline(always)]

@@ -100,7 +100,10 @@ impl Place {
     }
 }
 
-/// Fails, and so in a constant does not compile, if a kernel's arguments would not fit its cell.
+/// Checks that a kernel's arguments fit its cell.
+///
+/// # Panics
+/// They do not. In a constant, that is a compile error.
 pub const fn check_size(all: &[Footprint]) {
     const _: () = assert!(MAX_EXPLICIT_ARG_BYTES == 704, "the text below is stale");
     let mut bytes = Footprint::total(all);

@@ -13,6 +13,7 @@ pub struct Ticks(pub u64);
 impl Ticks {
     /// The ticks that have passed since this reading was taken.
     #[inline(always)]
+    #[must_use]
     pub fn elapsed(self) -> Ticks {
         Ticks(now().0.wrapping_sub(self.0))
     }

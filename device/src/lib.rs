@@ -15,7 +15,26 @@
 //! }
 //! ```
 //!
-//! A panic ends its wave and comes back from the host's `wait` as an error.
+//! | To | See |
+//! |---|---|
+//! | Write a kernel, and know what it can take | [`macro@kernel`] |
+//! | Share out a mutable slice | [`Each`], [`PerGroup`], [`Tiles`], and [`ids`] for the rest |
+//! | Call the host, or print | [`macro@host_fn`], [`println!`] |
+//! | Launch kernels | [`Launcher`], and [`in_order`] for one after another |
+//! | Work together | [`wave`], [`workgroup`], [`mod@lds`], [`atomic`] |
+//! | Compute with floats | [`math`] |
+//! | Keep data between launches | [`statics!`] |
+//! | Time a part of a kernel | [`zone!`], [`clock`] |
+//! | Use signals, queues and packets as HSA defines them | [`raw`] |
+//!
+//! A launch from the host and all that it launches in turn form a *tree*. The lifetime `'t` in these
+//! types is that tree's. What crosses between agents is [`Pod`](bytemuck::Pod), from `bytemuck` 1.
+//! The feature `f16` adds that type of `half` 2, as a parameter and to [`math`].
+//!
+//! # Panics
+//!
+//! A panic in a kernel ends its wave, fails its tree, and comes back from the host's `wait` as an
+//! error. Whatever here needs a GPU panics if the host calls it.
 
 #![no_std]
 #![cfg_attr(target_arch = "amdgpu", feature(stdarch_amdgpu, abi_gpu_kernel))]
@@ -26,6 +45,12 @@
     cfg_attr(feature = "f16", feature(f16)),
     allow(internal_features)
 )]
+#![warn(
+    clippy::missing_errors_doc,
+    clippy::missing_panics_doc,
+    clippy::missing_safety_doc,
+    clippy::return_self_not_must_use
+)]
 
 #[doc(hidden)]
 pub mod __private;
@@ -35,6 +60,7 @@ mod by_value;
 mod call;
 pub mod clock;
 mod context;
+mod debug;
 mod each;
 mod embed;
 mod entry;

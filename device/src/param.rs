@@ -61,6 +61,7 @@ passed! {
     note = "take a `Pod` struct as `ByValue<T>`, and many values in a slice of a `Pod` type: \
             `&[T]` to read it, `Each<T>` to write it; `ByValue` and arrays cannot go by an alias"
 )]
+#[doc(hidden)]
 pub unsafe trait Param<'t, Family> {
     /// What the host must pass.
     type Tag;

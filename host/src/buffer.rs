@@ -95,18 +95,18 @@ impl<T: Pod> Buffer<T> {
         SliceMut::from(self).write(contents)
     }
 
-    /// As [`SliceMut::fill`].
+    /// Waits for the launches that use it, and sets every element to `value`.
     ///
     /// # Errors
-    /// As there.
+    /// It [is lent](Self::is_lent); or a launch that wrote it failed, and no wait has said so yet.
     pub fn fill(&mut self, value: T) -> Result<()> {
         SliceMut::from(self).fill(value)
     }
 
-    /// As [`SliceMut::copy_from`].
+    /// As [`write`](Self::write), from a buffer in any memory, once that one's writers have ended.
     ///
     /// # Errors
-    /// As there.
+    /// As for `write`, and for [`read`](Self::read) of `from`; or that is of another runtime.
     pub fn copy_from<'f>(&mut self, from: impl Into<Slice<'f, T>>) -> Result<()> {
         SliceMut::from(self).copy_from(from)
     }

@@ -17,6 +17,7 @@ use crate::slice::within;
 use crate::{Buffer, Grain, Result};
 
 /// What a handler returns for a host function's `Lent<T>`: see [`Buffer::lend`].
+#[must_use = "nothing is lent until a handler returns this"]
 pub struct Loan<T> {
     pub(crate) start: Address,
     pub(crate) bytes: usize,

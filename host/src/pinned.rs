@@ -56,18 +56,18 @@ pub(crate) fn with_pinned<T: Pod, R>(
 }
 
 impl<T: Pod> Pinned<'_, T> {
-    /// As [`Buffer::write`].
+    /// Waits for the launches that use it, and replaces its contents.
     ///
     /// # Errors
-    /// As there.
+    /// As for [`Buffer::write`].
     pub fn write(&mut self, contents: &[T]) -> Result<()> {
         self.buffer.write(contents)
     }
 
-    /// As [`Buffer::slice_mut`].
+    /// A range of it, to read and write.
     ///
     /// # Errors
-    /// As there.
+    /// `range` is not within it.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
         self.buffer.slice_mut(range)
     }

@@ -10,8 +10,7 @@ impl Runtime {
     ///
     /// `handler` is called once for each calling lane, with the argument if `F` has one and else a
     /// tuple of them. It runs on worker threads, so it may block: waves overlap, but the lanes of one
-    /// take turns. If it panics, its
-    /// launch fails, and the waves that wait for it end.
+    /// take turns. If it panics, its launch fails, and the waves that wait for it end.
     pub fn serve<F: HostFn<Params: HandlerArgs, Return: HandlerResult>>(
         &self,
         handler: impl Fn(ArgsOf<'_, F>) -> ResultOf<F> + Send + Sync + 'static,
@@ -29,7 +28,8 @@ impl Runtime {
     }
 
     /// As [`serve`](Self::serve), but `handler` is called once for all the lanes of a wave that call
-    /// together. It gets their arguments in lane order, and returns a result for each.
+    /// together. It gets their arguments in lane order, and returns a result for each, or else
+    /// fails the launch.
     pub fn serve_batch<F: HostFn<Params: HandlerArgs, Return: HandlerResult>>(
         &self,
         handler: impl Fn(Vec<ArgsOf<'_, F>>) -> Vec<ResultOf<F>> + Send + Sync + 'static,

@@ -209,7 +209,7 @@ impl<T: Pod> SliceMut<'_, T> {
     /// As [`write`](Self::write), with `value` for every element.
     ///
     /// # Errors
-    /// As there.
+    /// The buffer [is lent](Buffer::is_lent); or work that wrote it failed, and no wait has said so yet.
     pub fn fill(&mut self, value: T) -> Result<()> {
         let (to, platform) = (
             self.range.settled(Access::Write)?,
@@ -224,7 +224,7 @@ impl<T: Pod> SliceMut<'_, T> {
     /// have ended.
     ///
     /// # Errors
-    /// As there, and as for [`Slice::read`].
+    /// As for `write`, and for [`Slice::read`] of `from`; or that is of another runtime.
     pub fn copy_from<'f>(&mut self, from: impl Into<Slice<'f, T>>) -> Result<()> {
         let (from, core) = (from.into(), &self.range.buffer.core);
         core.check_owns(&from.buffer.core, "copy from a buffer")?;

@@ -18,6 +18,13 @@
 //! | `AQLRT_CACHE_DIR` | Where compiled code is kept; `~/.cache/aqlrt` by default |
 //! | `AQLRT_RUST_SRC` | The standard library's source: the directory that holds `core/` |
 
+#![warn(
+    clippy::missing_errors_doc,
+    clippy::missing_panics_doc,
+    clippy::missing_safety_doc,
+    clippy::return_self_not_must_use
+)]
+
 mod amdgpu;
 mod attributes;
 mod bundle;

@@ -36,13 +36,16 @@ use proc_macro::TokenStream;
 /// | `&[T]`, where `T: Pod` | any | `&Buffer<T>` | `&[T]` |
 /// | `&[AtomicU32]`, and the other 32- and 64-bit atomics | any | `&mut Buffer<u32>` | the same slice |
 /// | `&[Atomic<T>]` | any | `&mut Buffer<T>` | the same slice |
-/// | `Each<T>` | grid kernels | `&mut Buffer<T>` | `&mut [T]` |
+/// | `Each<T>`, `PerGroup<T>` | grid kernels | `&mut Buffer<T>` | `&mut [T]` |
+/// | `Tiles<T, W, H>` | grid kernels | `(&mut Buffer<T>, width)` | `(&mut [T], width)` |
 /// | `&mut [T]` | `single` kernels | `&mut Buffer<T>` | `&mut [T]` |
+/// | `Remote<T>` | `single` kernels | `&mut Buffer<T>` | a `Remote<T>` |
 /// | `Launcher<K>` | any | `Launcher<K>` | the same launcher |
+/// | `Launchers<K>` | any | `&[Launcher<K>]` | the same launchers |
 /// | `*const T`, `*mut T` | any | `&Buffer<T>`, `&mut Buffer<T>`, or an `Address` | the pointer |
 ///
-/// There may be up to 24, of 704 bytes in all. They borrow for the life of the launch and its descendants; name that
-/// lifetime, as in `fn plan<'t>(…)`, or leave it out.
+/// There may be up to 24, of 704 bytes in all. They borrow for the life of the launch and its
+/// descendants; name that lifetime, as in `fn plan<'t>(…)`, or leave it out.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     finish(kernel::expand(options.into(), item.into()))

@@ -79,7 +79,7 @@ pub(crate) enum Update {
 }
 
 /// How long [`sleep`](crate::sleep) stands aside. The lengths are rough and vary with the GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Pause {
     /// About 100 nanoseconds: between looks at something that another wave will soon change.

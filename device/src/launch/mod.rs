@@ -35,6 +35,9 @@ pub use table::Launchers;
 /// No method waits for a child, and the host's `wait` covers them all. Each calling lane launches a
 /// child of its own, which sees all that the lane wrote before. An empty grid launches nothing, and
 /// nor does a tree that has failed or been cancelled. An impossible launch fails the tree.
+///
+/// # Panics
+/// Every launch does if a slice for a [`Tiles`](crate::Tiles) is not whole rows of its width.
 pub struct Launcher<'t, K> {
     target: &'t LaunchTarget,
     /// The continuation that waits for its launches, if it came from a [`Join`].
@@ -239,6 +242,7 @@ pub struct Join<'j, 't: 'j> {
 impl<'j, 't> Join<'j, 't> {
     /// `launcher`, able to hand on what is lent for `'j`.
     #[inline(always)]
+    #[must_use]
     pub fn on<K: Kernel>(self, launcher: Launcher<'t, K>) -> Launcher<'j, K> {
         // SAFETY: `launch_after` holds the frame for as long as anything with `'j` can be used.
         unsafe { launcher.joined_to(self.frame) }
@@ -246,6 +250,7 @@ impl<'j, 't> Join<'j, 't> {
 
     /// The same for a table.
     #[inline(always)]
+    #[must_use]
     pub fn on_all<K: Kernel>(self, launchers: Launchers<'t, K>) -> Launchers<'j, K> {
         // SAFETY: as above.
         unsafe { launchers.joined_to(self.frame) }

@@ -33,6 +33,7 @@ impl<T> Remote<'_, T> {
     /// # Panics
     /// If `mid` is past its end.
     #[inline(always)]
+    #[must_use]
     #[track_caller]
     pub fn split_at(self, mid: usize) -> (Self, Self) {
         let (left, right) = self.0.split_at(mid);

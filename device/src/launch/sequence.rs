@@ -134,7 +134,10 @@ pub(super) fn bridge_packet(signal: SignalHandle) -> RawPacket {
 }
 
 /// A slice that the steps of a [`Sequence`] borrow. The kernel that plans them can take parts of it,
-/// but cannot read or write it.
+/// as in `&held[..mid]`, but cannot read or write it.
+///
+/// # Panics
+/// Indexing does if the range is not within it.
 #[repr(transparent)]
 pub struct Held<'s, T> {
     invariant: PhantomData<*mut (&'s (), T)>,
