@@ -32,6 +32,7 @@ pub(super) struct Manifest {
     pub(super) arguments: Vec<Argument>,
     pub(super) buffers: Vec<Buffer>,
     pub(super) variables: Vec<Variable>,
+    #[serde(with = "StoredOutcome")]
     pub(super) outcome: Outcome,
 }
 
@@ -79,8 +80,7 @@ pub(super) struct Variable {
 }
 
 /// How a captured launch ended. Only a capture of one that succeeded has its buffers afterwards.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
     /// It ran to its end.
@@ -92,6 +92,17 @@ pub enum Outcome {
     /// It failed in another way, or was cancelled.
     Failed,
     /// It had not ended when it was captured.
+    Unfinished,
+}
+
+/// Apart from [`Outcome`], so that the API does not promise serde's traits.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Outcome", rename_all = "snake_case")]
+enum StoredOutcome {
+    Succeeded,
+    Panicked,
+    Faulted,
+    Failed,
     Unfinished,
 }
 
