@@ -34,18 +34,17 @@ use bytemuck::Pod;
 macro_rules! statics {
     ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $value:expr;)*) => {$(
         $(#[$attribute])*
-        $visibility static $name: $type =
-            $crate::stored_static!(::core::module_path!(), $name, $type, $value);
+        $visibility static $name: $type = $crate::stored_static!($name, $type, $value);
     )*};
 }
 
-/// Defines the memory of the static `$name` of `$module`, and gives a `$type` for it.
+/// Defines the memory of the static `$name`, and gives a `$type` for it.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! stored_static {
-    ($module:expr, $name:ident, $type:ty, $value:expr) => {{
+    ($name:ident, $type:ty, $value:expr) => {{
         const __TEXT: &[u8] =
-            ::core::concat!("s", $module, "::", ::core::stringify!($name)).as_bytes();
+            ::core::concat!("s", ::core::module_path!(), "::", ::core::stringify!($name)).as_bytes();
         type __Stored = $crate::__private::Stored<
             <$type as $crate::Static>::Value,
             { $crate::__private::marker_len(__TEXT) },

@@ -46,7 +46,7 @@ impl Gpu {
         target.with_wave_size(wave_size).to_string()
     }
 
-    /// On the emulator, what all the runtime's GPUs have done so far. For aqlrt's own benchmarks.
+    /// On the emulator, what all the runtime's GPUs have done so far. For aqlrt's tests and benchmarks.
     #[doc(hidden)]
     #[cfg(feature = "emu")]
     pub fn emulated_counters(&self) -> Option<aqlrt_emu::Counters> {

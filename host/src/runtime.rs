@@ -177,13 +177,6 @@ impl Runtime {
         self.core.platform.info()
     }
 
-    /// How many atomics have left their GPU so far, on the emulator. For aqlrt's own tests.
-    #[doc(hidden)]
-    #[cfg(feature = "emu")]
-    pub fn emulated_bus_atomics(&self) -> Option<u64> {
-        Some(self.core.platform.counters()?.total.system_atomics)
-    }
-
     /// Its GPUs, in order. There is at least one.
     pub fn gpus(&self) -> impl ExactSizeIterator<Item = Gpu> + '_ {
         let count = self.core.platform.gpus().len() as u32;

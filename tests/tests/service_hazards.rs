@@ -92,11 +92,12 @@ fn a_call_sends_at_most_one_atomic_across_the_bus_however_many_waves_contend() {
     let rt = builder.wave_size(WaveSize::Wave32).build().unwrap();
     rt.serve_quick::<echo>(|value| value + 1);
     let gpu = rt.gpu(0).unwrap();
+    let bus_atomics = || gpu.emulated_counters().unwrap().total.system_atomics;
     for waves in [1, 16, 256] {
         let mut values = gpu.buffer(&vec![0; 32 * waves]).unwrap();
-        let (before, grid) = (rt.emulated_bus_atomics(), Grid::linear(32 * waves, 32));
+        let (before, grid) = (bus_atomics(), Grid::linear(32 * waves, 32));
         run((gpu.queue().unwrap()).launch::<chain>(grid, (ROUNDS, &mut values))).unwrap();
-        let spent = rt.emulated_bus_atomics().unwrap() - before.unwrap();
+        let spent = bus_atomics() - before;
         let calls = waves as u64 * u64::from(ROUNDS);
         assert!(spent <= calls, "{spent} for {waves} waves");
         assert_eq!(values.read().unwrap(), vec![u64::from(ROUNDS); 32 * waves]);

@@ -23,9 +23,6 @@ aqlrt_device::statics! {
     pub static SHIFTING: Table<Shifting> = [0; _];
 }
 
-/// As another crate would declare it.
-static FOREIGN: Table<u32> = aqlrt_device::stored_static!("elsewhere", FOREIGN, Table<u32>, 0);
-
 #[kernel]
 pub fn weigh(data: Each<u32>) {
     let index = data.index() % 4;
@@ -51,9 +48,4 @@ pub fn delegate<'t>(child: Launcher<'t, weigh_late>, out: &'t mut [u32]) {
 #[kernel(single)]
 pub fn last_of_large(out: &mut [u32]) {
     out[0] = LARGE[5000].into();
-}
-
-#[kernel(single)]
-pub fn read_foreign(out: &mut [u32]) {
-    out[0] = *FOREIGN;
 }

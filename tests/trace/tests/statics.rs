@@ -154,8 +154,6 @@ fn a_static_that_the_code_does_not_have_is_refused() {
     );
     assert_fails(absent, ErrorKind::Load, &["`ONLY_HERE`", "library"]);
     assert_fails(resized, ErrorKind::Load, &["`SHIFTING`", "`cfg`"]);
-    let foreign = queue.run::<read_foreign>((), (&mut [0],));
-    assert_fails(foreign, ErrorKind::Unsupported, &["`elsewhere::FOREIGN`"]);
 }
 
 #[test]
