@@ -3,35 +3,20 @@
 #![no_std]
 #![allow(missing_docs, reason = "the tests say what they are for")]
 
+#[path = "../../streams/src/common.rs"]
+mod common;
+
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use aqlrt_device::prelude::*;
 use aqlrt_device::statics::{Counters, Table};
+pub use common::*;
 
 aqlrt_device::statics! {
     pub static WEIGHT: Table<u32> = 1;
     pub static TOTAL: Counters<u32> = 0;
     pub static UNREACHED: Table<u32> = 0;
-}
-
-/// Returns when the test lets it.
-#[host_fn]
-pub fn turnstile();
-
-#[kernel]
-pub fn affine(times: u32, plus: u32, data: Each<u32>) {
-    if let Some(x) = data.mine() {
-        *x = x.wrapping_mul(times).wrapping_add(plus);
-    }
-}
-
-#[kernel]
-pub fn sum(left: &[u32], right: &[u32], to: Each<u32>) {
-    let index = to.index();
-    if let Some(x) = to.mine() {
-        *x = left[index].wrapping_add(right[index]);
-    }
 }
 
 #[kernel(single)]
@@ -104,11 +89,6 @@ pub fn dawdle(ticks: u64) {
         pause();
         println!("b");
     }
-}
-
-#[kernel(single)]
-pub fn delegate<'t>(child: Launcher<'t, affine>, data: &'t mut [u32]) {
-    child.launch(Grid::linear(data.len(), 64), (2, 1, data));
 }
 
 /// # Safety

@@ -3,26 +3,10 @@
 #![no_std]
 #![allow(missing_docs, reason = "the tests say what they are for")]
 
+mod common;
+
 use aqlrt_device::prelude::*;
-
-/// Returns when the test lets it.
-#[host_fn]
-pub fn turnstile();
-
-#[kernel]
-pub fn affine(times: u32, plus: u32, data: Each<u32>) {
-    if let Some(x) = data.mine() {
-        *x = x.wrapping_mul(times).wrapping_add(plus);
-    }
-}
-
-#[kernel]
-pub fn sum(left: &[u32], right: &[u32], to: Each<u32>) {
-    let index = to.index();
-    if let Some(x) = to.mine() {
-        *x = left[index].wrapping_add(right[index]);
-    }
-}
+pub use common::*;
 
 /// Waits for the test, and then adds 1 to every element.
 #[kernel(single)]
@@ -35,11 +19,6 @@ pub fn held(data: &mut [u32]) {
 pub fn spoil(data: &mut [u32]) {
     data[0] = 13;
     panic!("spoilt");
-}
-
-#[kernel(single)]
-pub fn delegate<'t>(child: Launcher<'t, affine>, data: &'t mut [u32]) {
-    child.launch(Grid::linear(data.len(), 64), (2, 1, data));
 }
 
 /// Writes its own packet's header.
