@@ -1,93 +1,27 @@
 //! Choosing a back end and its settings.
 
-use std::env::{self, VarError};
+use std::env;
 use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::backend::aql::{Kernargs, MAX_QUEUE_PACKETS, MIN_QUEUE_PACKETS};
+use crate::backend::aql::{Kernargs, MAX_QUEUE_PACKETS, MIN_QUEUE_PACKETS, check_ring_size};
 #[cfg(feature = "emu")]
 use crate::backend::emu;
 use crate::backend::{Platform, rocr};
 use crate::calls::{Output, Services};
-use crate::error::{bail, error};
+use crate::environment::{or_variable, variable};
+use crate::error::bail;
 use crate::faults::Faults;
 use crate::session::Settings;
 use crate::trace::Trace;
-use crate::{Error, OutputStream, Result, Runtime};
+use crate::{Backend, EmulatorChecks, OutputStream, Result, Runtime, WaveSize};
 
 const DEFAULT_LAUNCH_RING: u32 = 1024;
 const DEFAULT_BACKLOG: u32 = 1 << 15;
 const DEFAULT_FRAMES: u32 = 1 << 14;
 const MAX_FRAMES: u32 = 1 << 24;
 const MAX_CALL_RING: u32 = 1 << 16;
-
-/// What runs the kernels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Backend {
-    /// AMD GPUs, through ROCm's runtime.
-    Rocr,
-    /// gfx1100 GPUs, emulated in this process.
-    Emu,
-    /// NVIDIA GPUs, through their driver: launches and host calls only. It needs the `cuda` feature.
-    Cuda,
-}
-
-impl Backend {
-    const ALL: &[Self] = &[Self::Rocr, Self::Emu, Self::Cuda];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Rocr => "rocr",
-            Self::Emu => "emu",
-            Self::Cuda => "cuda",
-        }
-    }
-}
-
-/// As `AQLRT_BACKEND` spells it.
-impl fmt::Display for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Backend {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let known = Self::ALL.iter().find(|backend| backend.name() == name);
-        known.copied().ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|backend| backend.name()).collect();
-            let names = names.join(", ");
-            error!(InvalidInput, "`{name}` is no back end; choose from {names}")
-        })
-    }
-}
-
-/// How many lanes a wave has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum WaveSize {
-    /// 32, the default from gfx10 on.
-    Wave32,
-    /// 64. From gfx10 on, it needs a target such as `gfx1100:wave64`.
-    Wave64,
-}
-
-/// How hard the emulator looks for mistakes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum EmulatorChecks {
-    /// Bounds, freed memory, stacks, packets and deadlocks. The default.
-    Basic,
-    /// Also races, barriers, and missing waits and fences, as with `AQLRT_EMU_CHECK=1`. Kernels that
-    /// mostly move data run tens of times more slowly.
-    Full,
-    /// Also what is allowed but is usually a mistake, as with `AQLRT_EMU_STRICT=1`.
-    Strict,
-}
 
 /// Makes a [`Runtime`]. What is not set here comes from the environment, or else is the default.
 #[derive(Clone, Default)]
@@ -107,33 +41,6 @@ pub struct Builder {
     emulator_checks: Option<EmulatorChecks>,
     without_host_atomics: Vec<usize>,
     prompt_host: bool,
-}
-
-/// The variable `name`, unless it is unset or empty.
-fn variable<T: FromStr<Err: fmt::Display>>(name: &str) -> Result<Option<T>> {
-    let text = match env::var(name) {
-        Err(VarError::NotPresent) => return Ok(None),
-        Err(VarError::NotUnicode(text)) => text.to_string_lossy().into_owned(),
-        Ok(text) => text,
-    };
-    let invalid = |cause| error!(InvalidInput, "{name} is set to `{text}`: {cause}");
-    let text = Some(text.trim()).filter(|text| !text.is_empty());
-    text.map(|text| text.parse().map_err(invalid)).transpose()
-}
-
-fn or_variable<T: FromStr<Err: fmt::Display>>(set: Option<T>, name: &str) -> Result<Option<T>> {
-    set.map_or_else(|| variable(name), |value| Ok(Some(value)))
-}
-
-/// Refuses a ring size that is not a power of two from `least` to `most`.
-pub(crate) fn check_ring_size(what: &str, size: u32, least: u32, most: u32) -> Result<u32> {
-    if !size.is_power_of_two() || !(least..=most).contains(&size) {
-        bail!(
-            InvalidInput,
-            "{what} cannot hold {size} packets; choose a power of two from {least} to {most}"
-        );
-    }
-    Ok(size)
 }
 
 impl Builder {

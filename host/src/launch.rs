@@ -8,10 +8,11 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use crate::Result;
+use crate::deadline::Deadline;
 use crate::pool::Pooled;
 use crate::runtime::Core;
 use crate::session::{Tally, Tree};
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 
 /// Work on a queue: a kernel and all that it launches in turn, a batch, a copy or a callback.
 ///

@@ -10,11 +10,12 @@ use aqlrt_abi::Address;
 
 use crate::Result;
 use crate::backend::{Block, Place};
+use crate::deadline::Deadline;
 use crate::error::bail;
 use crate::pool::Pooled;
 use crate::registry::Registry;
 use crate::session::Tree;
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 
 /// What some work does with a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

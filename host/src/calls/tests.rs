@@ -24,8 +24,9 @@ use super::server::Server;
 use super::{Doorbell, ServiceThread};
 use crate::backend::GpuId;
 use crate::backend::aql::{ProducerCount, RingMemory};
+use crate::deadline::Deadline;
 use crate::faults::Faults;
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 use crate::{Backend, Runtime};
 
 const PORTS: u32 = 4;

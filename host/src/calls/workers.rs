@@ -12,8 +12,9 @@ use std::thread;
 use std::time::Duration;
 
 use crate::Result;
+use crate::deadline::Deadline;
 use crate::error::error;
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 
 const RETIRE_AFTER: Duration = Duration::from_secs(2);
 /// How long a thread polls for a job before it sleeps: a few times what waking it would cost.

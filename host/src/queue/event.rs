@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::Queue;
 use crate::Result;
+use crate::deadline::Deadline;
 use crate::pool::Pooled;
 use crate::runtime::Core;
 use crate::session::Tree;
-use crate::util::Deadline;
 
 /// A point in a [`Queue`], which is reached when all the work before it has ended, well or not.
 #[derive(Clone)]

@@ -13,8 +13,9 @@ use aqlrt_abi::wire::Sizes;
 
 use crate::args::Lowering;
 use crate::backend::Timing;
+use crate::deadline::Deadline;
 use crate::session::{FirstFailure, Lease, LoadedKernel, Session};
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 use crate::{Args, Gpu, Launch, Report, Result, RunArgs};
 pub use batch::Batch;
 pub use event::Event;

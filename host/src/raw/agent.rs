@@ -20,12 +20,13 @@ use bytemuck::NoUninit;
 
 use crate::backend::{Platform, aql};
 use crate::calls::{Doorbell, workers};
+use crate::deadline::Deadline;
 use crate::error::{bail, error};
 use crate::memory::Memory;
 use crate::registry::Registry;
 use crate::runtime::Core;
 use crate::session::Watchers;
-use crate::util::{Deadline, lock, panic_text};
+use crate::util::{lock, panic_text};
 use crate::{Error, Result};
 
 /// The most dispatches of one queue that run at once.

@@ -10,10 +10,10 @@ use crate::Result;
 use crate::backend::GpuId;
 use crate::backend::aql::{self, CopySpec};
 use crate::calls::workers;
+use crate::deadline::Deadline;
 use crate::error::{bail, error};
 use crate::memory::Memory;
 use crate::runtime::Core;
-use crate::util::Deadline;
 
 /// The most that the host copies at a time.
 const CHUNK_BYTES: usize = 1 << 20;

@@ -12,8 +12,9 @@ use super::producer::Producer;
 use super::{QueueOptions, Signal};
 use crate::args::{Lowering, Note};
 use crate::backend::Timing;
-use crate::backend::aql::{self, HostRing, MAX_QUEUE_PACKETS, MIN_QUEUE_PACKETS, QueueSpec};
-use crate::builder::check_ring_size;
+use crate::backend::aql::{
+    self, HostRing, MAX_QUEUE_PACKETS, MIN_QUEUE_PACKETS, QueueSpec, check_ring_size,
+};
 use crate::error::bail;
 use crate::{Error, Gpu, Result};
 

@@ -10,10 +10,11 @@ use aqlrt_abi::{AmdSignal, Condition, SignalHandle};
 
 use crate::args::{Lowering, Note};
 use crate::backend::aql::{self, Wakes};
+use crate::deadline::Deadline;
 use crate::error::bail;
 use crate::faults::FaultMark;
 use crate::runtime::Core;
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 use crate::{Buffer, Grain, Result, Runtime};
 
 /// A 64-bit value that the host, kernels and packet processors all change and wait on.

@@ -10,9 +10,10 @@ use super::{Caller, Session, Tree};
 use crate::Result;
 use crate::backend::{Gate, PerDependency};
 use crate::calls::workers::ODD_JOBS;
+use crate::deadline::Deadline;
 use crate::error::error;
 use crate::pool::Pooled;
-use crate::util::{Deadline, lock, panic_text};
+use crate::util::{lock, panic_text};
 
 /// Work that the host does in a stream's order, for a tree.
 pub(crate) type Job = Box<dyn FnOnce(&Tree) -> Result<()> + Send>;

@@ -46,9 +46,10 @@ pub(crate) use units::{Found, Units};
 
 use crate::backend::{GpuId, Platform};
 use crate::calls::{self, Services};
+use crate::deadline::Deadline;
 use crate::error::error;
 use crate::faults::{FaultMark, Faults};
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 use crate::{Error, WaveSize};
 use resident::{Lazy, Resident};
 

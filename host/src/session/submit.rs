@@ -12,9 +12,9 @@ use crate::Result;
 use crate::backend::{
     Completion, MAX_BATCHED, MAX_DEPENDENCIES, PerDependency, Steward, Submission,
 };
+use crate::deadline::Deadline;
 use crate::error::{bail, error};
 use crate::pool::Pooled;
-use crate::util::Deadline;
 
 /// One launch of a batch.
 pub(crate) struct Member {
@@ -139,6 +139,7 @@ impl Session {
     ) -> Result<Pooled<Tree>> {
         let (gpu, queue) = (claims.gpu.0, lease.stream.0);
         tracing::trace!(target: "aqlrt", work = claims.what.name(), gpu, queue, "queueing");
+        // `Batch::launch` has checked each launch of a batch, whose own reservations are still held.
         if claims.what.batched() == 0 {
             (claims.uses.iter()).try_for_each(|used| used.refuse_overtaking(None))?;
         }

@@ -13,9 +13,10 @@ use super::streams::{FirstFailure, Heard, Lease, StreamId};
 use super::{Claims, PerArg, Session, Tally, Trees, What};
 use crate::backend::{Completion, GpuId, GpuSet, PerDependency};
 use crate::calls::Ledger;
+use crate::deadline::Deadline;
 use crate::error::error;
 use crate::pool::Pooled;
-use crate::util::{Deadline, lock, warn};
+use crate::util::{lock, warn};
 use crate::{Error, ErrorKind, Report, Result};
 
 pub(crate) struct Tree {

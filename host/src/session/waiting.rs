@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{Session, Tree, What};
+use crate::deadline::Deadline;
 use crate::error::bail;
 use crate::pool::Pooled;
-use crate::util::Deadline;
 use crate::{Error, ErrorKind, Result};
 
 /// How long a failed tree gets to end before its failure is reported all the same.

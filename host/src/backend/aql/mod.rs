@@ -17,12 +17,24 @@ pub(crate) use ring::{HostRing, RingMemory};
 pub(crate) use stream::AqlStream;
 
 use super::{Block, GpuId, Home, Place, Platform, Timing};
+use crate::error::bail;
 use crate::{Error, Result};
 
 /// The fewest packets in a hardware queue.
 pub(crate) const MIN_QUEUE_PACKETS: u32 = 64;
 /// The most packets in a queue.
 pub(crate) const MAX_QUEUE_PACKETS: u32 = 1 << 17;
+
+/// Refuses a ring size that is not a power of two from `least` to `most`.
+pub(crate) fn check_ring_size(what: &str, size: u32, least: u32, most: u32) -> Result<u32> {
+    if !size.is_power_of_two() || !(least..=most).contains(&size) {
+        bail!(
+            InvalidInput,
+            "{what} cannot hold {size} packets; choose a power of two from {least} to {most}"
+        );
+    }
+    Ok(size)
+}
 
 /// Hears of the fault that stopped a queue, before the platform's log does. It must not block.
 pub(crate) type FaultHandler = Box<dyn Fn(&Error) + Send + Sync>;

@@ -20,9 +20,9 @@ use crate::backend::{
     Batched, Completion, Gate, GpuId, HostBlock, MAX_BATCHED, MAX_DEPENDENCIES, Stream, Submission,
     Timing,
 };
+use crate::deadline::Deadline;
 use crate::error::bail;
 use crate::pool::Rota;
-use crate::util::Deadline;
 
 const SIGNALS_PER_BARRIER: usize = 5;
 /// Its dependencies, its dispatch, its steward and its end.

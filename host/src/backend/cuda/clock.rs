@@ -9,8 +9,9 @@ use super::owned::{Kernel, Module, Stream};
 use super::sys;
 use super::words::{Word, Words};
 use crate::Result;
+use crate::deadline::Deadline;
 use crate::error::error;
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 
 /// Stores the counter that `aqlrt_device::clock::now` reads. It counts nanoseconds.
 const STAMP: &str = "

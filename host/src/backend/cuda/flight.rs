@@ -10,9 +10,10 @@ use super::owned::{Event, Kernel, Stream};
 use super::traffic::{self, Backoff};
 use super::words::Word;
 use crate::backend::{Completion, Timing};
+use crate::deadline::Deadline;
 use crate::error::error;
 use crate::faults::Faults;
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

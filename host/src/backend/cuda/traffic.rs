@@ -19,8 +19,9 @@ use super::litter::Litter;
 use super::owned::{Allocation, Module, Side, Stream};
 use crate::Result;
 use crate::backend::{Completion, GpuId, PerDependency};
+use crate::deadline::Deadline;
 use crate::error::bail;
-use crate::util::{Deadline, lock};
+use crate::util::lock;
 
 /// The most launches of one stream that the driver has. Its own queue holds about a thousand.
 const WINDOW: usize = 32;

@@ -11,8 +11,8 @@ use super::process::Hsa;
 use super::signal::RocrSignal;
 use crate::backend::aql::{CopyEngine, CopySpec, Signal, Wakes};
 use crate::backend::{Block, GpuId, GpuSet, Home, Place};
+use crate::deadline::Deadline;
 use crate::error::{bail, error};
-use crate::util::Deadline;
 use crate::{Grain, Result};
 
 /// The most that a copy to or from a slice pins at once.

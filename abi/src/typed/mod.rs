@@ -1,6 +1,18 @@
 //! What `aqlrt` and `aqlrt-device` share: how the macros describe kernels and host functions to
 //! both. Name these through those crates.
 
+macro_rules! tags {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        pub struct $name<T: ?Sized>(core::marker::PhantomData<T>);
+    )*};
+}
+
+#[doc(hidden)]
+pub mod codec;
+#[doc(hidden)]
+pub mod param;
+
 use crate::wire::{ArgSink, Attributes, Declared, Fingerprint, MarkerId};
 use crate::{Address, Grid};
 
@@ -186,85 +198,4 @@ pub unsafe trait HostFn: 'static {
     type Params;
     /// Its result, as in the bound `F::Return: HandlerResult`. The type itself is not promised.
     type Return;
-}
-
-macro_rules! tags {
-    ($($(#[$doc:meta])* $name:ident;)*) => {$(
-        $(#[$doc])*
-        pub struct $name<T: ?Sized>(core::marker::PhantomData<T>);
-    )*};
-}
-
-/// The kinds of kernel parameter, which make up [`Kernel::Params`]. They have no lifetimes or
-/// device types, so that the host can name them.
-#[doc(hidden)]
-pub mod param {
-    tags! {
-        /// A scalar or a raw handle.
-        Value;
-        /// A struct or an array.
-        Copies;
-        /// A `*const` pointer.
-        Pointer;
-        /// A `*mut` pointer.
-        PointerMut;
-        /// A slice that the tree only reads.
-        Reads;
-        /// A slice that the tree has to itself.
-        Writes;
-        /// The same, as atomics.
-        Updates;
-        /// The same, as rows of a width that the launcher gives.
-        WritesRows;
-        /// A launcher of this kernel.
-        Launches;
-        /// A table of those.
-        LaunchesAny;
-        /// A range that the tree has to itself, and that only its own GPU's kernels touch.
-        Passes;
-    }
-}
-
-/// How a host function's arguments and result travel. A tuple of these is each in turn. An `Option`
-/// or a `Result` of them is a row that is 1 for `Some` or `Err`, and then the rows of every variant.
-#[doc(hidden)]
-pub mod codec {
-    tags! {
-        /// A value of fixed size, as one row for each 8 bytes.
-        Value;
-        /// A slice or a string, as a row of lengths and then each lane's bytes in turn.
-        Borrowed;
-        /// A slice that goes there and back.
-        Changed;
-        /// A row of capacities there, and a slice or a string back.
-        Filled;
-        /// A range of a buffer, as rows of addresses, lengths and loan numbers.
-        Loaned;
-    }
-
-    use crate::wire::Fingerprint;
-
-    /// What the host's build of a codec and the GPU's must agree on.
-    pub trait Layout {
-        /// Its shape, and the size and alignment of each type in it.
-        const LAYOUT: Fingerprint;
-    }
-
-    macro_rules! layouts {
-        ($([$($generics:tt)*] $codec:ty = $layout:expr;)*) => {$(
-            impl<$($generics)*> Layout for $codec {
-                const LAYOUT: Fingerprint = $layout;
-            }
-        )*};
-    }
-
-    layouts! {
-        [T] Value<T> = Fingerprint::of_layout::<T>("value");
-        [T] Borrowed<[T]> = Fingerprint::of_layout::<T>("borrowed");
-        [] Borrowed<str> = Fingerprint::of("borrowed text");
-        [T] Changed<[T]> = Fingerprint::of_layout::<T>("changed");
-        [T] Filled<[T]> = Fingerprint::of_layout::<T>("filled");
-        [] Filled<str> = Fingerprint::of("filled text");
-        [T] Loaned<T> = Fingerprint::of_layout::<T>("loaned");
-    }
 }
