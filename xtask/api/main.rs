@@ -1,6 +1,7 @@
 //! Compares the public API of the crates that promise one with the listings in this folder
 //! (`check`), or writes those anew (`record`).
 
+mod items;
 mod listing;
 mod rustdoc;
 
