@@ -15,7 +15,7 @@ use aqlrt_tests::raw::{Call, Parcel, UNSENT, append, on_signal, signal_op};
 use bytemuck::{Pod, Zeroable};
 
 pub use crate::llvm_support::{compile, link};
-use crate::support::PATIENCE;
+use crate::support::{PATIENCE, processor, wave_sizes};
 
 /// How long a test watches for something that must not happen yet.
 pub const GLANCE: Duration = Duration::from_millis(30);
@@ -23,7 +23,7 @@ pub const ONE: Grid = Grid::linear(1, 1);
 
 /// Runs `test` on a runtime of each wave size.
 pub fn on_both(test: impl Fn(&Runtime, WaveSize)) {
-    for size in [WaveSize::Wave32, WaveSize::Wave64] {
+    for size in wave_sizes() {
         eprintln!("at {size:?}");
         test(&Runtime::builder().wave_size(size).build().unwrap(), size);
     }
@@ -220,12 +220,13 @@ impl ByHand {
 
 pub const C_SOURCE: &str = include_str!("../c/kernels.c");
 
-/// The C kernels, as a gfx1100 code object.
+/// The C kernels, as a code object for the GPU.
 pub fn c_kernels(size: WaveSize) -> &'static [u8] {
     static BUILT: [OnceLock<Vec<u8>>; 2] = [const { OnceLock::new() }; 2];
     let (built, flag) = match size {
         WaveSize::Wave64 => (&BUILT[1], "-mwavefrontsize64"),
         _ => (&BUILT[0], "-mno-wavefrontsize64"),
     };
-    built.get_or_init(|| link(&compile(C_SOURCE, &["-xc", "-mcpu=gfx1100", flag])))
+    let cpu = format!("-mcpu={}", processor());
+    built.get_or_init(|| link(&compile(C_SOURCE, &["-xc", &cpu, flag])))
 }

@@ -17,14 +17,26 @@ pub fn runtime() -> Runtime {
 }
 
 /// Whether a slot comes back just when its packet is complete. HSA does not promise that, and with its
-/// costly checks the emulator frees some sooner and some later.
+/// costly checks the emulator frees some sooner and some later, as a real GPU may.
 pub fn slots_are_prompt() -> bool {
-    std::env::var_os("AQLRT_EMU_CHECK").is_none_or(|value| value.is_empty() || value == "0")
+    let is_off = |name| std::env::var_os(name).is_none_or(|it| it.is_empty() || it == "0");
+    is_off("AQLRT_EMU_CHECK") && is_off("AQLRT_TEST_PROCESSOR")
+}
+
+/// GPU 0's processor, which `cargo xtask hardware` names.
+pub fn processor() -> String {
+    std::env::var("AQLRT_TEST_PROCESSOR").unwrap_or_else(|_| "gfx1100".into())
+}
+
+/// The wave sizes that it has.
+pub fn wave_sizes() -> Vec<WaveSize> {
+    let narrow = (!processor().starts_with("gfx9")).then_some(WaveSize::Wave32);
+    narrow.into_iter().chain([WaveSize::Wave64]).collect()
 }
 
 /// Runs `test` with a builder for each wave size.
 pub fn at_both_wave_sizes(test: impl Fn(Builder)) {
-    for size in [WaveSize::Wave32, WaveSize::Wave64] {
+    for size in wave_sizes() {
         eprintln!("at {size:?}");
         test(Runtime::builder().wave_size(size));
     }

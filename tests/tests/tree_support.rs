@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use aqlrt::{
     Args, Atomics, Backend, Buffer, Builder, ErrorKind, Kernel, Launcher, Queue, Report, Result,
-    Runtime, WaveSize,
+    Runtime,
 };
 use aqlrt_tests::children::{count, stamped};
 use bytemuck::Pod;
 
-use crate::support::{PATIENCE, run};
+use crate::support::{PATIENCE, run, wave_sizes};
 
 pub const SMALLEST_RING: u32 = 64;
 
@@ -36,7 +36,9 @@ impl Rig {
         Self::new(Runtime::builder())
     }
 
+    /// A machine's only GPU stands in for its own peer.
     pub fn on<K: Kernel>(&self, gpu: usize) -> Launcher<K> {
+        let gpu = if self.rt.gpus().len() == 1 { 0 } else { gpu };
         self.rt.gpu(gpu).unwrap().launcher().unwrap()
     }
 
@@ -65,8 +67,7 @@ pub fn over_seeds(test: impl Fn(Builder, u32)) {
         Backend::Emu => seeds,
         _ => seeds.div_ceil(8).max(2),
     };
-    for seed in 0..seeds {
-        let size = [WaveSize::Wave32, WaveSize::Wave64][seed as usize % 2];
+    for (seed, size) in (0..seeds).zip(wave_sizes().into_iter().cycle()) {
         eprintln!("seed {seed} at {size:?}");
         let builder = Runtime::builder().emulator_seed(seed.into());
         test(builder.wave_size(size), seed);

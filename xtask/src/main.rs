@@ -1,6 +1,7 @@
 //! `cargo xtask`: set-up, the demo, tests, lints and benchmarks.
 
 mod bench;
+mod hardware;
 mod lint;
 mod llvm;
 mod llvm_rpc;
@@ -25,6 +26,8 @@ Usage: cargo xtask COMMAND
   lint         Check formatting, clippy, each feature, the public API and the docs
   api          Record the public API as it now is, for `lint` to compare with
   bench [NAME] Run the benchmarks that this machine can, or one; it gets any further arguments
+  hardware [FILTER...]
+               Run the end-to-end tests and the benchmarks on an AMD GPU, and write a report
   pack DIR     Put the benchmarks in a folder, for a machine with only an NVIDIA GPU and nvcc
   setup        Install what is missing: rust-src, and the LLVM tools and parts of ROCm that tests use
 ";
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
         ["test"] => install_tools().and_then(|path| test::all(&path, rocm::ensure())),
         ["bench"] => bench::all(),
         ["bench", name, ..] => bench::one(name, &given[2..]),
+        ["hardware", ..] => hardware::run(&arguments[1..]),
         ["pack", _] => pack::benchmarks(given[1].as_ref()),
         ["lint"] => lint::all(),
         ["api"] => lint::public_api("record"),

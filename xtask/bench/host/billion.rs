@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use aqlrt::{Backend, Grid, Runtime};
+use aqlrt::{Grid, Runtime};
 use aqlrt_bench::billion::{
     MOST_ITEMS, digest, divergent, halves, listed, scramble, slices, together, wide,
 };
@@ -49,7 +49,7 @@ pub fn run(arguments: &[String]) -> Result {
     let machine = Machine::find()?;
     let usage = "usage: billion [LANE_CALLS], with a whole number up to a million million";
     let wanted: u64 = match arguments {
-        [] if machine.backend == Backend::Emu => 100_000,
+        [] if machine.emulated => 100_000,
         [] => 1_000_000_000,
         [count] => (count.parse().ok().filter(|it| *it <= 10u64.pow(12))).ok_or(usage)?,
         _ => return Err(usage.into()),

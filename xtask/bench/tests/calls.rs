@@ -1,4 +1,4 @@
-//! The benchmarks of host calls, at the emulator's small counts. They keep their own deadlines.
+//! The benchmarks of host calls and launches, at the emulator's small counts. They keep their own deadlines.
 
 use std::fs;
 use std::process::Command;
@@ -54,4 +54,10 @@ fn bad_arguments_are_refused() {
 fn a_short_soak_loses_no_call() {
     let (succeeded, text) = bench(&["billion", "20000"]);
     assert!(succeeded && text.contains("served once"), "{text}");
+}
+
+#[test]
+fn timed_launches_all_run() {
+    let (succeeded, text) = bench(&["launch", "times"]);
+    assert!(succeeded && text.contains("the emulator's times"), "{text}");
 }

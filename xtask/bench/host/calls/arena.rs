@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use aqlrt::Backend;
 use tempfile::TempDir;
 
 use super::job::{Contender, Job, Outcome, Work};
@@ -128,7 +127,7 @@ impl<'m> Arena<'m> {
         let short = job.shortened();
         self.run(contender, &short)?;
         // The driver's FIFO is sized once, for a fixed count of lines.
-        if job.work == Work::Print || self.machine.backend == Backend::Emu {
+        if job.work == Work::Print || self.machine.emulated {
             return Ok(job);
         }
         let seconds = SECONDS * f64::from(short.words) / f64::from(job.words);

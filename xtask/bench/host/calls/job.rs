@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use aqlrt::Backend;
-
 use super::machine::{Machine, WORKGROUP};
 use crate::report::Target;
 
@@ -163,9 +161,9 @@ pub fn measures(machine: &Machine) -> Vec<(String, Job)> {
         full_lanes,
         ..
     } = *machine;
-    let (timed_calls, kib, senders, lines) = match machine.backend {
-        Backend::Emu => (20, 8, 4, 2),
-        _ => (2000, 1024, 32, 64),
+    let (timed_calls, kib, senders, lines) = match machine.emulated {
+        true => (20, 8, 4, 2),
+        false => (2000, 1024, 32, 64),
     };
     let small = |work, lanes, calls| Job {
         work,

@@ -20,6 +20,8 @@ pub fn builder() -> Builder {
 /// GPU 0, and the sizes of job that suit it. The emulator's are small: it only checks answers.
 pub struct Machine {
     pub backend: Backend,
+    /// On the `emu` back end, or under `aqlrt emulate`.
+    pub emulated: bool,
     pub product: String,
     runtime: String,
     node: Option<u32>,
@@ -43,9 +45,10 @@ impl Machine {
             node.ok()?.trim().parse().ok()
         };
         let waves = agent.compute_units * gpu.limits.waves_per_compute_unit;
-        let emulated = system.backend == Backend::Emu;
+        let emulated = agent.product.contains("emulated");
         Ok(Self {
             backend: system.backend,
+            emulated,
             product: agent.product.clone(),
             runtime: system.runtime.clone(),
             node: (agent.numa_node.or_else(from_sysfs)).filter(|node| move_to(*node).is_some()),

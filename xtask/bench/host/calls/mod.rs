@@ -76,7 +76,7 @@ pub fn run(arguments: &[String]) -> Result {
         "Each figure is the median of {} launches (at least 3 if they are slow), with their range.",
         options.repeats
     );
-    if machine.backend == Backend::Emu {
+    if machine.emulated {
         println!("These are the emulator's times, which say nothing of a GPU's.");
     }
     if let Some(path) = &options.plot {

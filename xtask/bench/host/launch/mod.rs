@@ -1,10 +1,11 @@
-//! What a launch costs: allocations and system calls on the host, and time on an NVIDIA GPU.
+//! What a launch costs: allocations and system calls on the host, and time on a GPU.
 
 mod counts;
 #[cfg(feature = "cuda")]
 mod driver;
 #[cfg(feature = "cuda")]
 mod latency;
+mod times;
 mod tracer;
 
 use crate::Result;
@@ -17,9 +18,13 @@ pub fn run(arguments: &[String]) -> Result {
             counts::run()
         }
         ["counts"] => counts::run(),
+        ["times"] => times::run(),
         #[cfg(feature = "cuda")]
         ["latency"] => latency::run(),
         [counts::CHILD, machine] => counts::child(machine),
-        _ => Err("`launch` takes nothing, `counts`, or with the `cuda` feature `latency`".into()),
+        _ => Err(
+            "`launch` takes nothing, `counts`, `times`, or with the `cuda` feature `latency`"
+                .into(),
+        ),
     }
 }
