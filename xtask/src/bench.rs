@@ -110,7 +110,7 @@ const BENCHMARKS: &[Benchmark] = &[
         program: Program::CargoBench("--package xtask --bench fences --profile dev"),
         needs: &[Need::Llvm],
         part_needs: &[],
-        minutes: 20,
+        minutes: 10,
     },
 ];
 
