@@ -3,10 +3,17 @@
 //! Each is built at -O0 to -O3, two of those for wave32 and two for wave64.
 //! `AQLRT_RANDOM_PROGRAMS` sets how many run, and `AQLRT_RANDOM_FIRST` the first seed.
 //!
-//! About one program in seventy meets a bug of LLVM 22. A failure says if it goes away when one of
-//! [`COMPILER_BUGS`] is avoided. If not, still read its GPU code before the emulator's: with clang
-//! 22.1.8, seeds 1053, 1483 and 1886 lose the sign of a zero, 1527 and 1575 get a carry wrong, and
-//! 1258 and 1286 use a register that some lanes never set.
+//! About one program in sixty meets a bug of LLVM 22. A failure says if it goes away when one of
+//! [`COMPILER_BUGS`] is avoided. If not, still read its GPU code before the emulator's. With clang
+//! 22.1.8, these of the first 5,000 seeds get wrong code:
+//!
+//! - a zero loses its sign: 1053, 1483, 1886, 2213, 2387, 2803, 2948, 3040, 3079, 3204, 3527, 3650,
+//!   3720, 4410, 4664, 4828 and 4860;
+//! - a carry is wrong: 1527, 1575, 2295, 2722 and 3613;
+//! - some lanes use a register that they never set, or the other branch's value: 1258, 1286, 2411,
+//!   3075, 3162, 3250, 4028, 4159, 4591, 4593 and 4952.
+//!
+//! On 3241 it never finishes.
 
 mod expression;
 mod program;

@@ -124,3 +124,16 @@ fn without_the_standard_librarys_source_it_names_the_command() {
     assert!(said.contains("rustup component add rust-src"), "{said}");
     assert!(place.path().join("hello/src/lib.rs").is_file());
 }
+
+#[test]
+fn the_manual_shows_the_code_that_it_writes() {
+    let place = TempDir::new().unwrap();
+    exits_with(0, &mut aqlrt_new(place.path(), &["hello"]));
+    let page = fs::read_to_string(format!("{CHECKOUT}/docs/first-kernel.md")).unwrap();
+    for file in ["hello/src/lib.rs", "hello/src/main.rs"] {
+        let text = fs::read_to_string(place.path().join(file)).unwrap();
+        let code = text.lines().filter(|it| !it.trim().starts_with("//"));
+        let code = Vec::from_iter(code).join("\n");
+        assert!(page.contains(code.trim()), "the page lacks:\n{code}");
+    }
+}
