@@ -37,8 +37,9 @@ fn measure(source: &str) {
     let url = user.repository();
     let mut install = user.cargo(".", &format!("install --git {url} aqlrt-cli"));
     if source == "packages" {
-        user.unpack_packages();
-        // Packaging has downloaded the index.
+        // Cargo builds each package, to verify it.
+        user.unpack_packages("--quiet");
+        // That has downloaded the dependencies.
         std::fs::remove_dir_all(user.path("cargo/registry")).unwrap();
         install = user.cargo_of_packages("install --path .");
     }

@@ -144,9 +144,10 @@ impl Newcomer {
         format!("file://{}", source.display()).replace(' ', "%20")
     }
 
-    /// Packages the crates of the [`repository`](Self::repository), and unpacks them in `crates`.
-    pub fn unpack_packages(&self) -> Printed {
-        let mut package = self.cargo("source", "package --locked --no-verify");
+    /// Packages the crates of the [`repository`](Self::repository), with one more `option`, and
+    /// unpacks them in `crates`.
+    pub fn unpack_packages(&self, option: &str) -> Printed {
+        let mut package = self.cargo("source", &format!("package --locked {option}"));
         let printed = self.run(package.args(CRATES.iter().flat_map(|it| ["--package", it])));
         fs::create_dir(self.path("crates")).unwrap();
         for name in CRATES {

@@ -103,7 +103,7 @@ const BENCHMARKS: &[Benchmark] = &[
         program: Program::CargoBench("--package xtask --bench install --profile dev"),
         needs: &[Need::Rocm],
         part_needs: &[],
-        minutes: 12,
+        minutes: 8,
     },
     Benchmark {
         name: "fences",

@@ -17,6 +17,7 @@ const END_TO_END: &str = "--test suite --test examples";
 const NEED_ROCM: &str = "\
     - the end-to-end suite and the examples on the rocr back end
     - the tests in tests/rocr and host/cli
+    - the test of installing from git
     - the tests of compiling C, OpenCL C, HIP and LLVM IR
     - the comparison with AMD's headers";
 

@@ -9,9 +9,10 @@ const KEYWORDS: &str = "Self abstract as async await become box break const cont
     priv pub ref return self static struct super trait true try type typeof unsafe unsized use \
     virtual where while yield";
 
-/// Crates that Rust or the project already has, and directories that Cargo makes beside programs.
+/// Crates that Rust has, directories that Cargo makes beside programs, and what the project imports.
 const TAKEN: &str = "alloc compiler_builtins core proc_macro std test build deps examples \
-    incremental aqlrt aqlrt_abi aqlrt_build aqlrt_device aqlrt_emu aqlrt_macros";
+    incremental aqlrt aqlrt_abi aqlrt_build aqlrt_device aqlrt_emu aqlrt_macros Duration Runtime \
+    plan price scale";
 
 /// The longest that a registry takes.
 const MAX_LENGTH: usize = 64;
@@ -35,7 +36,7 @@ impl Name {
         } else if is_among(KEYWORDS) {
             "it is a keyword of Rust; choose another".to_owned()
         } else if is_among(TAKEN) {
-            "Rust, Cargo or aqlrt uses that name; choose another".to_owned()
+            "Rust, Cargo or the new project's code uses that name; choose another".to_owned()
         } else {
             return Ok(name);
         };

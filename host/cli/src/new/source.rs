@@ -75,8 +75,8 @@ impl Source {
             .or_else(|| Self::directory(above(1)).ok())
             .ok_or_else(|| {
                 format!(
-                    "this program was built in `{}`, where aqlrt's source is no more; say where it \
-                     is, with --git or --path",
+                    "this program was built in `{}`, and aqlrt's other crates are not there; say \
+                     where they are, with --git or --path",
                     own.display()
                 )
             })
