@@ -118,22 +118,17 @@ impl ScalarLoad {
         }
         let dest = &mut wave.sgpr[dest..][..words];
         let address = base.wrapping_add(offset);
-        let access = || Access::new(Operation::Load, address, 4 * words);
         // The hardware would drop the low bits, and read the wrong bytes.
         if !address.is_multiple_of(4) {
-            return Err(Cause::Misaligned(access()).into());
+            let access = Access::new(Operation::Load, address, 4 * words);
+            return Err(Cause::Misaligned(access).into());
         }
-        match bus.reach(access(), &self.hint) {
-            Some(span) => span.read(bytemuck::cast_slice_mut(dest), 8),
-            None => self.read_with_care(address, wave.pc, dest, bus)?,
-        }
-        Ok(())
+        Ok(self.read(address, wave.pc, dest, bus)?)
     }
 
     /// LLVM widens a scalar load as far as its alignment allows, which cannot cross a page. So one
     /// that starts inside an allocation may end a little past it, where it reads poison.
-    #[cold]
-    fn read_with_care(
+    fn read(
         &self,
         address: u64,
         next: u64,

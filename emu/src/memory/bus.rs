@@ -129,14 +129,9 @@ impl<'m> Bus<'m> {
     /// general way.
     #[inline(always)]
     pub(crate) fn reach(&mut self, access: Access, hint: &Hint) -> Option<Span<'m>> {
-        let region = self.memory.region(access.address, hint)?;
-        let is_open = self.viewer.is_none() && region.attributes.access.contains(self.gpu);
-        if !is_open || region.room(access.address) < access.bytes.into() {
-            return None;
-        }
-        self.note(access, region);
-        // SAFETY: the region has room for the access.
-        Some(unsafe { self.count_wave(access, region) })
+        // This leaves the hint at the access's region.
+        self.memory.region(access.address, hint)?;
+        self.reach_as_hinted(access, 1, hint)
     }
 
     /// The same for `first` and the like accesses that follow it, `count` in all, if they lie where
@@ -173,19 +168,11 @@ impl<'m> Bus<'m> {
     /// Checks and counts an access by a whole wave.
     pub(crate) fn admit_wave(&mut self, access: Access, hint: &Hint) -> Result<Span<'m>, Cause> {
         let region = self.admit(access, hint)?;
-        // SAFETY: `admit` saw that the access lies inside the region.
-        Ok(unsafe { self.count_wave(access, region) })
-    }
-
-    /// # Safety
-    /// The access must lie inside the region.
-    #[inline(always)]
-    unsafe fn count_wave(&mut self, access: Access, region: &'m Region) -> Span<'m> {
         if region.attributes.home == Home::Host && access.operation != Operation::Fetch {
             self.count_host_lines(access, lines(access.address, access.bytes));
         }
-        // SAFETY: the caller's promise is passed on.
-        unsafe { region.span(access.address - region.start, access.bytes.into()) }
+        // SAFETY: `admit` saw that the access lies inside the region.
+        Ok(unsafe { region.span(access.address - region.start, access.bytes.into()) })
     }
 
     /// Checks and counts `access`, which is that of the first of `lanes`, and the like accesses of
